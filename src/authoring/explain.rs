@@ -111,7 +111,8 @@ impl Page<'_> {
             self.paragraph(2, &format!("That is: {}.", blank(&wording.says)));
             self.steps(2, &wording.steps, 0);
         }
-        let common = self.database.common_reasons(signature).map(|(_, reason)| reason.id.as_str());
+        let common = self.database.find(&signature.id).into_iter().flat_map(|id| self.database.common_reasons(id));
+        let common = common.map(|(_, reason)| reason.id.as_str());
         let others: Vec<_> = common.filter(|id| signature.because.iter().all(|own| own.reason != *id)).collect();
         if !others.is_empty() {
             self.heading("Also tells apart these common reasons");

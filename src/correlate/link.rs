@@ -167,22 +167,38 @@ impl Linker<'_> {
     fn best_causes(&self, symptom: usize, causes: &[(&Vec<usize>, Vec<Link>)]) -> Vec<Candidate> {
         let mut best = Vec::new();
         for (causes, links) in causes {
+            let shares = links.iter().flat_map(|link| link.shares.iter().map(|share| (share.as_str(), link.distance)));
+            let shares: Vec<_> = shares.filter(|(share, _)| self.could_share(share, causes[0], symptom)).collect();
+            if shares.is_empty() {
+                continue;
+            }
             let nearest = causes.partition_point(|&cause| cause < symptom).saturating_sub(MOST_COMPARED / 2);
             let nearby =
                 causes.iter().skip(nearest.min(causes.len().saturating_sub(MOST_COMPARED))).take(MOST_COMPARED);
-            best.extend(nearby.filter_map(|&cause| self.candidate(cause, symptom, links)).min());
+            best.extend(nearby.filter_map(|&cause| self.candidate(cause, symptom, &shares)).min());
         }
         best.sort();
         best.truncate(3);
         best
     }
 
-    fn candidate(&self, cause: usize, symptom: usize, links: &[Link]) -> Option<Candidate> {
-        let (from, to) = (&self.findings[cause], &self.findings[symptom]);
+    /// False if the symptom has nothing of this sort to share with any finding of the cause's signature.
+    fn could_share(&self, share: &str, cause: usize, symptom: usize) -> bool {
+        let is_named = || self.findings[symptom].values(share).next().is_some();
+        match share {
+            "cluster" | "workload" | "node" | SAME_FAILURE => true,
+            "service" => !self.ends[symptom].callees.is_empty() || is_named(),
+            "claim" => !self.ends[symptom].claims.is_empty(),
+            _ => is_named() || self.findings[cause].signature.borrow.iter().any(|borrowed| borrowed == share),
+        }
+    }
 
-        let shares = links.iter().flat_map(|link| link.shares.iter().map(move |share| (share, link.distance)));
-        let found =
-            shares.filter_map(|(share, distance)| Some((self.shared(share, cause, symptom)?, Reverse(distance))));
+    /// `shares` come with the distance of their link.
+    fn candidate(&self, cause: usize, symptom: usize, shares: &[(&str, usize)]) -> Option<Candidate> {
+        let (from, to) = (&self.findings[cause], &self.findings[symptom]);
+        let found = shares
+            .iter()
+            .filter_map(|&(share, distance)| Some((self.shared(share, cause, symptom)?, Reverse(distance))));
         let (shared, Reverse(distance)) = found.filter(|(shared, _)| self.times_fit(from, to, shared)).max()?;
         // What was too brief to matter alone is still the cause of what names the very same thing.
         let is_vindicated = from.is_noise

@@ -1,5 +1,6 @@
 //! Lines that show a fault to be over.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::finding::{Finding, Who};
@@ -11,28 +12,41 @@ use crate::tally::{Cell, Span, Topic};
 
 const MOST_RECOVERIES_COMPARED: usize = 2000;
 
-type Recovery<'a> = (&'a Cell, Who, Option<Span>);
+/// Most are never compared with a finding, so whom and when they are about is worked out on demand.
+type Recovery<'a> = (&'a Cell, OnceCell<Box<(Who, Option<Span>)>>);
 
-pub(super) struct Recoveries<'a>(BTreeMap<Recovers, Vec<Recovery<'a>>>);
+pub(super) struct Recoveries<'a> {
+    by_topic: BTreeMap<Recovers, Vec<Recovery<'a>>>,
+    scanned: &'a Scanned,
+    timeline: &'a Timeline,
+}
 
 impl<'a> Recoveries<'a> {
-    pub fn new(cells: &[&'a Cell], scanned: &Scanned, timeline: &Timeline) -> Self {
-        let mut recoveries = BTreeMap::<_, Vec<_>>::new();
+    pub fn new(cells: &[&'a Cell], scanned: &'a Scanned, timeline: &'a Timeline) -> Self {
+        let mut by_topic = BTreeMap::<_, Vec<_>>::new();
         for &cell in cells {
             if let Topic::Recovery(recovers) = cell.topic {
-                let span = cell.times.resolve(timeline.anchor(cell.stream.source));
-                recoveries.entry(recovers).or_default().push((cell, Who::of(cell, None, scanned), span));
+                by_topic.entry(recovers).or_default().push((cell, OnceCell::new()));
             }
         }
-        Self(recoveries)
+        Self { by_topic, scanned, timeline }
     }
 
     /// Whether a recovery line follows the finding, and when if that is known.
     pub fn after(&self, finding: &Finding<'_>, database: &Database) -> Option<Option<Timestamp>> {
         let effects = database.consequences(finding.id).effects.iter().map(|&effect| Recovers::Effect(effect));
-        let candidates =
-            effects.chain([Recovers::Signature(finding.id)]).filter_map(|recovers| self.0.get(&recovers)).flatten();
-        let times = candidates.take(MOST_RECOVERIES_COMPARED).filter(|(cell, who, span)| {
+        let candidates = effects
+            .chain([Recovers::Signature(finding.id)])
+            .filter_map(|recovers| self.by_topic.get(&recovers))
+            .flatten();
+        let described = candidates.take(MOST_RECOVERIES_COMPARED).map(|(cell, description)| {
+            let (who, span) = &**description.get_or_init(|| {
+                let span = cell.times.resolve(self.timeline.anchor(cell.stream.source));
+                Box::new((Who::of(cell, None, self.scanned), span))
+            });
+            (cell, who, span)
+        });
+        let times = described.filter(|(cell, who, span)| {
             is_about_the_same(finding, cell, who) && comes_after(finding, cell, span.as_ref())
         });
         let last = finding.span.as_ref().map(|span| span.last);

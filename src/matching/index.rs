@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::prefilter::Triggers;
+use super::shape::Shapes;
 use crate::model::{Level, RecordKind};
 use crate::signature::pattern::Pattern;
 use crate::signature::schema::{LeastLevel, Only, Signature};
@@ -29,11 +30,12 @@ pub(crate) struct Index {
     pub database: Database,
     /// What every thread starts with, before it has seen any input.
     pub(super) triggers: OnceLock<Arc<Triggers>>,
+    pub(super) shapes: Shapes,
 }
 
 impl Index {
     pub fn new(database: Database) -> Self {
-        Self { database, triggers: OnceLock::new() }
+        Self { database, triggers: OnceLock::new(), shapes: Shapes::default() }
     }
 
     pub(super) fn patterns(&self) -> impl Iterator<Item = (PatternId, &Pattern)> {

@@ -1,4 +1,4 @@
-//! Searches for thousands of literals at once, ignoring ASCII case.
+//! Searches for thousands of literals at once.
 //!
 //! It hashes six bytes at every second position. Wherever a literal lies, one such window starts at the first or second
 //! byte of its chosen stretch, so only those two windows of each literal need a closer look.
@@ -10,8 +10,6 @@ use aho_corasick::AhoCorasick;
 const STRIDE: usize = 2;
 const WIDTH: usize = 6;
 const STRETCH: usize = WIDTH + STRIDE - 1;
-/// Folds letters to lower case, and merges a few other bytes, which only admits more.
-const FOLD: u64 = 0x2020_2020_2020_2020;
 /// The filter has `1 << FILTER_BITS` words, which fit the first-level cache. A window sets two bits in one of them.
 const FILTER_BITS: u32 = 12;
 const BUCKET_BITS: u32 = 14;
@@ -20,7 +18,7 @@ const NO_PLACE: u32 = u32::MAX;
 
 /// Of the first `WIDTH` bytes of `word`. No two windows share one.
 fn hash(word: u64) -> u64 {
-    ((word | FOLD) << (64 - 8 * WIDTH)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    (word << (64 - 8 * WIDTH)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 fn top(hash: u64, bits: u32) -> usize {
@@ -96,9 +94,18 @@ pub(super) struct LiteralSet {
 #[derive(Clone, Copy, Debug)]
 struct Place {
     hash: u64,
+    /// The literal's first and last four bytes, which rule out most others that share the window.
+    ends: Option<Ends>,
     literal: u32,
-    offset: u32,
+    length: u16,
+    offset: u16,
     earlier: u32,
+}
+
+type Ends = ([u8; 4], [u8; 4]);
+
+fn ends(text: &[u8]) -> Option<Ends> {
+    Some((*text.first_chunk()?, *text.last_chunk()?))
 }
 
 impl LiteralSet {
@@ -121,8 +128,7 @@ impl LiteralSet {
                 None => short.push(number),
             }
         }
-        let automaton =
-            || AhoCorasick::builder().ascii_case_insensitive(true).build(short.iter().map(|&number| literals[number]));
+        let automaton = || AhoCorasick::new(short.iter().map(|&number| literals[number]));
         set.short = (!short.is_empty()).then(automaton).and_then(Result::ok).map(|automaton| (automaton, short));
         set
     }
@@ -131,7 +137,9 @@ impl LiteralSet {
         let hash = hash(word_at(literal, offset));
         self.filter[top(hash, FILTER_BITS)] |= filter_mask(hash);
         let earlier = std::mem::replace(&mut self.buckets[top(hash, BUCKET_BITS)], self.places.len() as u32);
-        self.places.push(Place { hash, literal: number as u32, offset: offset as u32, earlier });
+        // No pattern is long enough to overflow these.
+        let (length, offset) = (literal.len() as u16, offset as u16);
+        self.places.push(Place { hash, ends: ends(literal), literal: number as u32, length, offset, earlier });
     }
 
     #[inline]
@@ -168,9 +176,9 @@ impl LiteralSet {
             if place.hash != hash {
                 continue;
             }
-            let literal = &self.text[self.literals[place.literal as usize].clone()];
-            let there = at.checked_sub(place.offset as usize).and_then(|start| text.get(start..start + literal.len()));
-            if there.is_some_and(|there| there.eq_ignore_ascii_case(literal)) {
+            let start = at.checked_sub(place.offset.into());
+            let there = start.and_then(|start| text.get(start..start + usize::from(place.length))).unwrap_or_default();
+            if ends(there) == place.ends && *there == self.text[self.literals[place.literal as usize].clone()] {
                 found(place.literal as usize);
             }
         }
@@ -190,7 +198,7 @@ mod tests {
         for set in [LiteralSet::new(&literals, &Frequencies::default()), LiteralSet::new(&literals, &tuned)] {
             for (number, literal) in literals.iter().enumerate() {
                 for padding in 0..9 {
-                    let text = "#".repeat(padding) + &literal.to_uppercase();
+                    let text = "#".repeat(padding) + literal;
                     let mut found = Vec::new();
                     set.search(text.as_bytes(), &mut |number| found.push(number));
                     found.sort_unstable();

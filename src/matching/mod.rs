@@ -4,8 +4,14 @@ mod index;
 mod literal_set;
 mod matcher;
 mod prefilter;
+mod reading;
+mod shape;
+#[cfg(test)]
+mod tests;
 mod values;
 
 pub(crate) use index::{Index, Recovers};
-pub(crate) use matcher::{Hit, Matcher};
+pub(crate) use matcher::{Matcher, Verdict};
+pub(crate) use reading::Hit;
+pub(crate) use shape::Shape;
 pub(crate) use values::Values;

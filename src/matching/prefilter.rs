@@ -10,13 +10,14 @@ use foldhash::{HashMap, HashMapExt};
 use super::index::{Index, PatternId};
 use super::literal_set::{Frequencies, LiteralSet};
 use crate::model::{Level, RecordKind};
+use crate::signature::Text;
 
-/// The triggers are first chosen anew after this much input, and then each time it has tripled.
-const FIRST_TUNING: usize = 2 << 20;
+/// The triggers are first chosen anew after this much has been searched, and then each time it has grown fourfold.
+const FIRST_TUNING: usize = 1 << 20;
 const LONGEST_BETWEEN_TUNINGS: usize = 64 << 20;
-/// This much is sampled out of every so much.
+/// One text is sampled out of every so many bytes, up to this much of it.
+const SAMPLE_EVERY: usize = 8 << 10;
 const SAMPLE: usize = 512;
-const SAMPLE_EVERY: usize = 32 << 10;
 
 #[derive(Debug)]
 pub(super) struct Triggers {
@@ -80,27 +81,30 @@ impl Prefilter {
         Self { all, of_logs: None, seen, bytes: 0, next_tuning: FIRST_TUNING }
     }
 
-    pub fn learn_from(&mut self, chunk: &[u8], index: &Index) {
-        for stretch in chunk.chunks_exact(SAMPLE_EVERY) {
-            self.seen.count(&stretch[..SAMPLE]);
+    fn learn_from(&mut self, text: &[u8], index: &Index) {
+        let earlier = self.bytes;
+        self.bytes = earlier.saturating_add(text.len());
+        if earlier / SAMPLE_EVERY < self.bytes / SAMPLE_EVERY {
+            let at = SAMPLE_EVERY - earlier % SAMPLE_EVERY;
+            self.seen.count(text.chunks(SAMPLE).nth(at / SAMPLE).unwrap_or_default());
         }
-        self.bytes = self.bytes.saturating_add(chunk.len());
-        if self.bytes >= self.next_tuning && !self.seen.is_empty() {
+        if self.bytes >= self.next_tuning {
             self.of_logs = Some(Triggers::new(index, &self.seen, |id| index.applies(id, RecordKind::Log, None)));
-            self.next_tuning = self.bytes.saturating_add(self.bytes.saturating_mul(2).min(LONGEST_BETWEEN_TUNINGS));
+            self.next_tuning = self.bytes.saturating_add(self.bytes.saturating_mul(3).min(LONGEST_BETWEEN_TUNINGS));
         }
     }
 
     /// The patterns that may match a record of this kind and level: sorted, and each once.
     pub fn candidates(
-        &self,
-        text: &str,
+        &mut self,
+        text: &Text<'_>,
         kind: RecordKind,
         level: Option<Level>,
         index: &Index,
         out: &mut Vec<PatternId>,
     ) {
-        self.of_logs.as_ref().filter(|_| kind == RecordKind::Log).unwrap_or(&self.all).candidates(text, out);
+        self.learn_from(text.folded.as_bytes(), index);
+        self.of_logs.as_ref().filter(|_| kind == RecordKind::Log).unwrap_or(&self.all).candidates(text.folded, out);
         out.retain(|&id| index.applies(id, kind, level));
     }
 }

@@ -1,30 +1,63 @@
 //! The named values of one hit.
 
+use std::cmp::Ordering;
+
 use crate::parse::command::is_name;
 use crate::signature::Database;
 
 /// Sorted by name. The first value given for a name stays.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Values(Vec<(String, String)>);
+pub(crate) struct Values {
+    /// Each name and then its value, end to end, so that a storm's hits need not allocate.
+    text: String,
+    lengths: Vec<(usize, usize)>,
+}
 
 impl Values {
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+        self.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.lengths.iter().scan(self.text.as_str(), |rest, &(name, value)| {
+            let (name, after) = rest.split_at_checked(name)?;
+            let (value, after) = after.split_at_checked(value)?;
+            *rest = after;
+            Some((name, value))
+        })
     }
 
-    pub fn values_mut(&mut self) -> impl Iterator<Item = (&str, &mut String)> {
-        self.0.iter_mut().map(|(name, value)| (name.as_str(), value))
+    /// With each value changed, or left out for `None`.
+    pub fn changed<'a, T: AsRef<str>>(&'a self, mut change: impl FnMut(&str, &'a str) -> Option<T>) -> Self {
+        let mut changed = Self::default();
+        for (name, value) in self.iter().filter_map(|(name, value)| Some((name, change(name, value)?))) {
+            changed.text.extend([name, value.as_ref()]);
+            changed.lengths.push((name.len(), value.as_ref().len()));
+        }
+        changed
+    }
+
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.lengths.clear();
     }
 
     pub fn add(&mut self, name: &str, value: &str) {
         let value = value.trim();
-        if let (Err(at), false) = (self.0.binary_search_by(|(known, _)| known.as_str().cmp(name)), value.is_empty()) {
-            self.0.insert(at, (name.to_owned(), value.to_owned()));
+        if value.is_empty() {
+            return;
         }
+        let (mut place, mut at) = (0, 0);
+        for (known, value) in self.iter() {
+            match known.bytes().cmp(name.bytes()) {
+                Ordering::Less => (place, at) = (place + 1, at + known.len() + value.len()),
+                Ordering::Equal => return,
+                Ordering::Greater => break,
+            }
+        }
+        self.lengths.insert(place, (name.len(), value.len()));
+        self.text.insert_str(at, name);
+        self.text.insert_str(at + name.len(), value);
     }
 
     pub fn add_some(&mut self, name: &str, value: Option<&str>) {
@@ -32,7 +65,7 @@ impl Values {
     }
 
     pub fn keep_shared_with(&mut self, other: &Self) {
-        self.0.retain(|(name, value)| other.get(name) == Some(value));
+        *self = self.changed(|name, value| other.get(name).filter(|theirs| *theirs == value));
     }
 
     /// Adds a capture. A pod may be written `namespace/name` or `name_namespace`.

@@ -61,9 +61,15 @@ pub(crate) fn known_kind(spelling: &str) -> Option<&'static str> {
                 .split_at_checked(stem.len())
                 .is_some_and(|(head, plural)| head.eq_ignore_ascii_case(stem) && matches!(plural, "s" | "es" | "ies"))
     };
+    let initial = word.bytes().next()?;
     KINDS
         .iter()
-        .find(|(kind, short, _)| (!short.is_empty() && word == *short) || is_spelling_of(kind))
+        .filter(|(kind, short, _)| {
+            [kind, short]
+                .iter()
+                .any(|name| name.bytes().next().is_some_and(|first| first.eq_ignore_ascii_case(&initial)))
+        })
+        .find(|(kind, short, _)| word == *short || is_spelling_of(kind))
         .map(|(kind, ..)| *kind)
 }
 

@@ -85,8 +85,8 @@ const MONTHS: [&[&str]; 12] = [
 ];
 
 fn month(word: &str) -> Option<u32> {
-    const ENGLISH: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
-    if let Some((number, _)) = (1..).zip(ENGLISH).find(|(_, name)| *name == word) {
+    let english = b"JanFebMarAprMayJunJulAugSepOctNovDec".as_chunks::<3>().0;
+    if let Some((number, _)) = (1..).zip(english).find(|(_, name)| word.as_bytes() == **name) {
         return Some(number);
     }
     if let Some(number) = word.strip_suffix(['月', '월']).and_then(|number| number.parse().ok()) {

@@ -1,5 +1,6 @@
 //! Command lines in a transcript, which tell whose output follows.
 
+use super::bytes::{head, word};
 use crate::model::Origin;
 use crate::model::object::known_kind;
 
@@ -81,7 +82,9 @@ impl Command {
         let line = line.trim();
         let prompted = after_prompt(line);
         let typed = prompted.or_else(|| title(line)).unwrap_or(line);
-        let mut words = typed.split_ascii_whitespace().skip_while(|word| is_wrapper(word)).peekable();
+        let splits = std::iter::successors(Some(word(typed)), |(_, rest)| Some(word(rest)));
+        let words = splits.map(|(word, _)| word).take_while(|word| !word.is_empty());
+        let mut words = words.skip_while(|word| is_wrapper(word)).peekable();
         let tool = tool_name(words.next()?);
         let verbs = TOOLS.iter().find(|(name, _)| *name == tool).map(|(_, verbs)| *verbs);
         // `#` and `>` also start comments and quotations.
@@ -185,7 +188,9 @@ fn is_wrapper(word: &str) -> bool {
 }
 
 fn tool_name(word: &str) -> &str {
-    match word.rsplit('/').next().unwrap_or(word).trim_start_matches("microk8s.").trim_end_matches(".exe") {
+    let file = memchr::memrchr(b'/', word.as_bytes()).and_then(|slash| word.get(slash + 1..)).unwrap_or(word);
+    let file = file.strip_prefix("microk8s.").unwrap_or(file);
+    match file.strip_suffix(".exe").unwrap_or(file) {
         "oc" | "k" | "kc" => "kubectl",
         "helm3" => "helm",
         other => other,
@@ -215,8 +220,8 @@ fn after_prompt(line: &str) -> Option<&str> {
     {
         return Some(typed);
     }
-    let bytes = line.as_bytes();
-    let end = bytes.iter().take(LONGEST_PROMPT).position(|byte| matches!(byte, b'$' | b'#' | b'%' | b'>'))?;
+    let start = head(line, LONGEST_PROMPT);
+    let end = memchr::memchr3(b'$', b'#', b'%', start).into_iter().chain(memchr::memchr(b'>', start)).min()?;
     let (prompt, typed) = (line.get(..end)?, line.get(end + 1..)?.strip_prefix(' ')?);
     let first_word = prompt.split(' ').next()?;
     let is_shell = first_word.contains('@') || first_word.starts_with(['~', '/']) || first_word.starts_with("bash-");

@@ -96,9 +96,14 @@ pub(super) fn is_wrapped(before: &str, next: &str) -> bool {
     const CONNECTIVES: [&str; 16] =
         ["a", "an", "and", "because", "by", "for", "from", "in", "is", "not", "of", "on", "or", "the", "to", "with"];
     let is_connective = |word: Option<&str>| word.is_some_and(|word| CONNECTIVES.contains(&word));
-    let is_unfinished = before.ends_with([',', '=']) || is_connective(before.rsplit(' ').next());
-    let is_unbegun = next.starts_with("desc = ") || is_connective(next.split(' ').next());
+    let last_word = memchr::memrchr(b' ', before.as_bytes()).and_then(|space| before.get(space + 1..));
+    let is_unfinished = before.ends_with([',', '=']) || is_connective(last_word);
+    let is_unbegun = next.starts_with("desc = ") || is_connective(Some(up_to_space(next)));
     before.len() >= SHORTEST_WRAPPED && (is_unfinished || is_unbegun) && !next.starts_with(['{', '"'])
+}
+
+fn up_to_space(text: &str) -> &str {
+    memchr::memchr(b' ', text.as_bytes()).and_then(|space| text.get(..space)).unwrap_or(text)
 }
 
 fn continues_message(text: &str, after_blank: bool, record: &Record) -> bool {
@@ -126,11 +131,12 @@ fn is_frame(text: &str) -> bool {
     if let Some(frame) = text.strip_prefix("at ") {
         return frame.contains(['(', ':']);
     }
-    let first_word = text.split(' ').next().unwrap_or_default();
+    let first_word = up_to_space(text);
     let is_go_call = text.ends_with(')')
         && first_word.split_once('(').is_some_and(|(name, _)| name.contains('.') || name == "panic");
     let is_go_name = first_word == text && text.contains('/') && text.contains('.') && !text.contains(':');
-    let is_go_file = first_word.rsplit_once(".go:").is_some_and(|(_, line)| line.parse::<u32>().is_ok());
+    let is_go_file =
+        first_word.rsplit_once(':').is_some_and(|(file, line)| file.ends_with(".go") && line.parse::<u32>().is_ok());
     is_go_call || is_go_name || is_go_file || (text.starts_with("... ") && text.contains(char::is_numeric))
 }
 

@@ -1,6 +1,7 @@
 //! Turns lines of text into records and facts.
 
 mod assemble;
+mod bytes;
 pub(crate) mod clock;
 pub(crate) mod command;
 mod continuation;

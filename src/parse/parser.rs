@@ -54,6 +54,11 @@ impl Parser {
         !self.decoder.is_idle()
     }
 
+    /// Whether the last line had a header, and the next stands alone.
+    pub fn has_just_started_record(&self) -> bool {
+        self.decoded.has_header && !self.awaits_piece()
+    }
+
     pub fn feed(&mut self, line: &str, number: u64, sink: &mut dyn SectionSink) {
         if line.trim_end().ends_with("====")
             && let Some((glued, marker)) =

@@ -191,10 +191,9 @@ impl Builder<'_> {
             borrowed.iter().for_each(|name| row.add_some(name, lent.get(name)));
             rows.extend((row != lead).then_some(row));
         }
-        for (name, value) in rows.iter_mut().flat_map(Values::values_mut) {
-            *value = self.presentation.redactor.value(name, value).replace(['\n', '\t'], " ");
-        }
-        rows
+        let redactor = self.presentation.redactor;
+        let shown = |name: &str, value: &str| Some(redactor.value(name, value).replace(['\n', '\t'], " "));
+        rows.iter().map(|row| row.changed(shown)).collect()
     }
 
     /// From different cells where possible, and no two alike.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::matching::Values;
 use crate::model::report::Step;
+use crate::signature::Text;
 use crate::signature::pattern::Pattern;
 use crate::signature::schema::{self, Because, Signature};
 use crate::signature::{Database, template};
@@ -138,5 +139,5 @@ impl Advisor<'_> {
 }
 
 fn matches(pattern: &Pattern, value: &str) -> bool {
-    pattern.regex().is_some_and(|regex| regex.is_match(value.as_bytes()))
+    pattern.is_match(&Text::new(value, &mut Vec::new()))
 }

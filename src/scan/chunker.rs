@@ -30,12 +30,13 @@ pub(super) struct Chunker {
     is_cutting: bool,
     /// Whether lines end in a lone carriage return; settled by the first line ending.
     ends_with_return: Option<bool>,
-    hasher: Xxh3,
+    /// `None` for a source that nothing else could be a copy of.
+    hasher: Option<Xxh3>,
     totals: Totals,
 }
 
 impl Chunker {
-    pub fn new() -> Self {
+    pub fn new(needs_digest: bool) -> Self {
         let (buffer, totals) = Default::default();
         Self {
             buffer,
@@ -43,7 +44,7 @@ impl Chunker {
             next_line: 1,
             is_cutting: false,
             ends_with_return: None,
-            hasher: Xxh3::new(),
+            hasher: needs_digest.then(Xxh3::new),
             totals,
         }
     }
@@ -54,7 +55,7 @@ impl Chunker {
 
     /// `bytes` must be shorter than the longest line.
     pub fn append(&mut self, bytes: &[u8]) {
-        self.hasher.update(bytes);
+        self.hasher.iter_mut().for_each(|hasher| hasher.update(bytes));
         if self.ends_with_return.is_none() && memchr::memchr(b'\n', bytes).is_some() {
             self.ends_with_return = Some(false);
         } else if self.ends_with_return.is_none() && memchr::memchr_iter(b'\r', bytes).count() > 1 {
@@ -99,7 +100,7 @@ impl Chunker {
 
     pub fn finish(mut self) -> (Option<Chunk>, Totals) {
         self.line_start = self.buffer.len();
-        (self.take_lines(), Totals { digest: self.hasher.digest128(), ..self.totals })
+        (self.take_lines(), Totals { digest: self.hasher.map_or(0, |hasher| hasher.digest128()), ..self.totals })
     }
 
     fn take(&mut self, end: usize, mut spare: Vec<u8>) -> Option<Chunk> {
@@ -118,5 +119,5 @@ impl Chunker {
 }
 
 fn count_lines(bytes: &[u8]) -> u64 {
-    memchr::memchr_iter(b'\n', bytes).count() as u64 + u64::from(bytes.last().is_some_and(|&last| last != b'\n'))
+    bytecount::count(bytes, b'\n') as u64 + u64::from(bytes.last().is_some_and(|&last| last != b'\n'))
 }

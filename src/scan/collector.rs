@@ -24,9 +24,8 @@ struct OpenSource {
     tally: Option<Tally>,
 }
 
-pub(super) struct Collector {
-    recorder: Recorder,
-    prefilter: bool,
+pub(super) struct Collector<'a> {
+    recorder: Recorder<'a>,
     spare_buffers: Sender<Vec<u8>>,
     open: BTreeMap<u32, OpenSource>,
     sources_by_digest: HashMap<u128, Vec<u32>>,
@@ -37,10 +36,10 @@ pub(super) struct Collector {
     pub scanned: Scanned,
 }
 
-impl Collector {
-    pub fn new(recorder: Recorder, prefilter: bool, spare_buffers: Sender<Vec<u8>>) -> Self {
+impl<'a> Collector<'a> {
+    pub fn new(recorder: Recorder<'a>, spare_buffers: Sender<Vec<u8>>) -> Self {
         let (open, sources_by_digest, skipped, scanned) = Default::default();
-        Self { recorder, prefilter, spare_buffers, open, sources_by_digest, skipped, has_text: false, scanned }
+        Self { recorder, spare_buffers, open, sources_by_digest, skipped, has_text: false, scanned }
     }
 
     pub fn handle(&mut self, message: Message) {
@@ -77,10 +76,15 @@ impl Collector {
             tally.merge(self.recorder.take());
             tally.merge(ahead);
         } else {
-            scan_lines(&chunk.bytes, chunk.first_line, self.prefilter, &mut open.parser, &mut self.recorder);
+            scan_lines(&chunk.bytes, chunk.first_line, &mut open.parser, &mut self.recorder);
             tally.merge(self.recorder.take());
         }
-        lock(&open.section).clone_from(open.parser.section());
+        let mut latest = lock(&open.section);
+        // A worker may have seen a later one open.
+        if latest.start.line < chunk.first_line + chunk.lines {
+            latest.clone_from(open.parser.section());
+        }
+        drop(latest);
         if let Some(summary) = self.scanned.sources.get_mut(source as usize) {
             summary.lines += chunk.lines;
             self.scanned.lines += chunk.lines;
@@ -168,7 +172,7 @@ impl Collector {
     }
 }
 
-fn finish(mut parser: Parser, recorder: &mut Recorder) -> Tally {
+fn finish(mut parser: Parser, recorder: &mut Recorder<'_>) -> Tally {
     recorder.enter(parser.section());
     parser.finish(recorder);
     recorder.take()

@@ -121,8 +121,9 @@ impl Feed {
 
 impl Visitor for Feed {
     fn read(&mut self, info: SourceInfo, text: &mut dyn Read) -> io::Result<()> {
+        let chunker = Chunker::new(!info.is_whole_input);
         let (source, section) = self.open(info, false);
-        *lock(&self.shared.reading) = Some((source, Chunker::new()));
+        *lock(&self.shared.reading) = Some((source, chunker));
         self.scratch.resize(READ_SIZE.min(self.chunk_size), 0);
         let outcome = loop {
             let count = match text.read(&mut self.scratch) {
@@ -168,7 +169,7 @@ impl Visitor for Feed {
 impl follow::Sink for Feed {
     fn opened(&mut self, index: usize, info: SourceInfo) {
         let (source, _) = self.open(info.clone(), true);
-        self.followed.insert(index, (source, info, Chunker::new()));
+        self.followed.insert(index, (source, info, Chunker::new(false)));
     }
 
     fn appended(&mut self, index: usize, bytes: &[u8]) {

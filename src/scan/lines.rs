@@ -5,45 +5,90 @@ use std::sync::LazyLock;
 
 use memchr::memmem;
 
+use crate::matching::Shape;
+use crate::model::Level;
 use crate::parse::line::{Glance, glance, straighten};
 use crate::parse::{Parser, SectionSink};
 use crate::tally::Recorder;
 
-/// With `prefilter` off every line is decoded, which must give the same result.
-pub(super) fn scan_lines(bytes: &[u8], first_line: u64, prefilter: bool, parser: &mut Parser, recorder: &mut Recorder) {
-    let text = std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
-    recorder.matcher.learn_from(bytes);
-    let mut suspects = suspicious_bytes(&text).peekable();
-    recorder.enter(parser.section());
+/// This many lines are looked up together, so that their waits for memory overlap.
+const BATCH: usize = 32;
 
-    // The last line stepped over is still needed if the next one continues it, or if it is the section's last.
-    let mut stepped_over: Option<(&str, u64)> = None;
-    let mut follows_header = false;
-    let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain((!text.ends_with('\n')).then_some(text.len()));
-    for (number, end) in (first_line..).zip(ends) {
-        let line = &text[std::mem::replace(&mut start, end + 1)..end];
-        let is_suspect = std::iter::from_fn(|| suspects.next_if(|&at| at < end)).count() > 0;
-        let is_readable = prefilter && !parser.awaits_piece() && !(is_suspect && is_disguised(line));
-        let seen = if is_readable { glance(line) } else { Glance::Unsure };
-        if let Glance::Quiet { message, level } = seen
-            && follows_header
-            && !recorder.matcher.may_match(message, level)
-        {
-            if stepped_over.replace((line, number)).is_none() {
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    text: &'a str,
+    number: u64,
+    is_suspect: bool,
+}
+
+/// The message of a line that may be stepped over.
+type Quiet<'a> = (&'a str, Option<Level>, Shape);
+
+pub(super) fn scan_lines(bytes: &[u8], first_line: u64, parser: &mut Parser, recorder: &mut Recorder<'_>) {
+    let text = simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
+    let mut lines = lines(&text, first_line);
+    let mut batch = Vec::with_capacity(BATCH);
+    recorder.enter(parser.section());
+    let mut next = lines.next();
+    while let Some(line) = next {
+        parser.feed(line.text, line.number, recorder);
+        let may_skim = recorder.matcher.takes_shortcuts() && parser.has_just_started_record();
+        next = if may_skim { skim(&mut lines, &mut batch, parser, recorder) } else { lines.next() };
+    }
+}
+
+/// Takes lines for as long as each plainly starts a record, and returns the one that does not.
+fn skim<'a>(
+    lines: &mut impl Iterator<Item = Line<'a>>,
+    batch: &mut Vec<(Line<'a>, Option<Quiet<'a>>)>,
+    parser: &mut Parser,
+    recorder: &mut Recorder<'_>,
+) -> Option<Line<'a>> {
+    let (mut stepped_over, mut unsure) = (None, None);
+    loop {
+        batch.clear();
+        for line in lines.by_ref().take(BATCH) {
+            let seen = if line.is_suspect && is_disguised(line.text) { Glance::Unsure } else { glance(line.text) };
+            match seen {
+                Glance::Quiet { message, level } => {
+                    batch.push((line, Some((message, level, recorder.matcher.shape_of_raw(message, level)))));
+                }
+                Glance::Loud => batch.push((line, None)),
+                Glance::Unsure => {
+                    unsure = Some(line);
+                    break;
+                }
+            }
+        }
+        recorder.matcher.prefetch(batch.iter().filter_map(|(_, quiet)| Some(quiet.as_ref()?.2)));
+        for &(line, quiet) in &*batch {
+            if quiet.is_none_or(|(message, level, shape)| recorder.matcher.may_match(message, level, shape)) {
+                stepped_over = None;
+                parser.feed(line.text, line.number, recorder);
+            } else if stepped_over.replace(line).is_none() {
                 parser.interrupt(recorder);
             }
-            continue;
         }
-        if let Some((line, number)) = stepped_over.take().filter(|_| seen == Glance::Unsure) {
-            parser.feed(line, number, recorder);
+        if batch.len() < BATCH {
+            break;
         }
-        parser.feed(line, number, recorder);
-        follows_header = seen != Glance::Unsure;
     }
-    if let Some((line, number)) = stepped_over {
-        parser.feed(line, number, recorder);
+    // The next line may continue it, or it may be the last of its section.
+    if let Some(line) = stepped_over {
+        parser.feed(line.text, line.number, recorder);
     }
+    unsure
+}
+
+fn lines(text: &str, first_line: u64) -> impl Iterator<Item = Line<'_>> {
+    let mut suspects = suspicious_bytes(text).peekable();
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain((!text.ends_with('\n')).then_some(text.len()));
+    (first_line..).zip(ends).map(move |(number, end)| Line {
+        text: &text[std::mem::replace(&mut start, end + 1)..end],
+        number,
+        is_suspect: std::iter::from_fn(|| suspects.next_if(|&at| at < end)).count() > 0,
+    })
 }
 
 static ESCAPE: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(b"\\u"));

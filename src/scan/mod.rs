@@ -98,19 +98,21 @@ impl Pass<'_> {
     }
 
     pub fn run(self, inputs: Vec<Input>, scope: &Scope, observer: &mut dyn Observer) -> io::Result<Scanned> {
-        let &ScanOptions { follow, prefilter, chunk_size, .. } = self.options;
+        let &ScanOptions { follow, takes_shortcuts, chunk_size, .. } = self.options;
         let threads = match self.options.threads {
             0 => thread::available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_THREADS),
             threads => threads.min(MOST_THREADS),
         };
-        let recorder = || Recorder::new(self.index.clone(), scope.clone(), self.redactor());
+        let redactor = self.redactor();
         // In a storm, each queued result can hold megabytes.
-        let (ordered, messages) = bounded(threads + 10);
+        let most_queued = threads + 10;
+        let (ordered, messages) = bounded(most_queued);
         let (jobs, work) = bounded(2 * threads);
-        let (spare, spare_buffers) = bounded(2 * threads);
+        let (spare, spare_buffers) = bounded(most_queued);
         for _ in (0..threads).filter(|_| threads > 1) {
-            let (work, recorder) = (work.clone(), recorder());
-            thread::Builder::new().spawn(move || worker::work(&work, recorder, prefilter))?;
+            let (work, index, scope) = (work.clone(), self.index.clone(), scope.clone());
+            thread::Builder::new()
+                .spawn(move || worker::work(&work, Recorder::new(&index, scope, redactor, takes_shortcuts)))?;
         }
         drop(work);
         let shared = Arc::new(Shared::default());
@@ -121,7 +123,7 @@ impl Pass<'_> {
         // Not joined: after a stop it may be blocked on a pipe for ever.
         let reader = thread::Builder::new().spawn(move || feed.run(inputs, follow))?;
 
-        let mut collector = Collector::new(recorder(), prefilter, spare);
+        let mut collector = Collector::new(Recorder::new(self.index, scope.clone(), redactor, takes_shortcuts), spare);
         let has_ended = self.collect(&mut collector, &messages, &shared, observer);
         shared.cancelled.store(true, Ordering::Relaxed);
         if has_ended && reader.join().is_err() {
@@ -133,7 +135,7 @@ impl Pass<'_> {
     /// Returns whether the input ended, rather than the observer stopping it.
     fn collect(
         self,
-        collector: &mut Collector,
+        collector: &mut Collector<'_>,
         messages: &Receiver<Message>,
         shared: &Shared,
         observer: &mut dyn Observer,
@@ -182,7 +184,7 @@ impl Pass<'_> {
 }
 
 /// Scans the lines that have come while a read blocks, unless older ones are still queued.
-fn take_waiting_lines(collector: &mut Collector, messages: &Receiver<Message>, shared: &Shared) {
+fn take_waiting_lines(collector: &mut Collector<'_>, messages: &Receiver<Message>, shared: &Shared) {
     let waiting = shared.reading.try_lock().ok().filter(|_| messages.is_empty()).and_then(|mut reading| {
         let (source, chunker) = reading.as_mut()?;
         Some(Message::Chunk(*source, chunker.take_lines()?))

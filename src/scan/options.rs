@@ -36,7 +36,7 @@ pub struct ScanOptions {
     /// The present time, which dates logs that give no year anywhere.
     pub now: Timestamp,
     pub(crate) chunk_size: usize,
-    pub(crate) prefilter: bool,
+    pub(crate) takes_shortcuts: bool,
 }
 
 impl Default for ScanOptions {
@@ -56,7 +56,7 @@ impl Default for ScanOptions {
             kubeconfig: None,
             now: SystemTime::now().into(),
             chunk_size: 512 << 10,
-            prefilter: true,
+            takes_shortcuts: true,
         }
     }
 }

@@ -7,14 +7,13 @@ use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use serde_json::json;
 
 use super::{ScanOptions, scan};
-use crate::matching::Matcher;
 use crate::{Input, Report, Signatures, Timestamp};
 
 const TIME: &str = "2026-03-01T10:00:00.000000001Z";
 const QUIET: &str = "I0301 10:00:00.000001 1 sync.go:10] all is well\n";
 
-fn options(threads: usize, chunk_size: usize, prefilter: bool) -> ScanOptions {
-    ScanOptions { threads, chunk_size, prefilter, now: Timestamp(1_772_400_000), ..ScanOptions::default() }
+fn options(threads: usize, chunk_size: usize, takes_shortcuts: bool) -> ScanOptions {
+    ScanOptions { threads, chunk_size, takes_shortcuts, now: Timestamp(1_772_400_000), ..ScanOptions::default() }
 }
 
 fn report(signatures: &Signatures, text: &str, options: &ScanOptions) -> Report {
@@ -107,7 +106,7 @@ fn stepping_over_quiet_lines_changes_nothing() {
     let texts: Vec<_> = examples.iter().enumerate().map(|(at, example)| disguised(example, at, at)).collect();
     let mut incidents = 0;
     let mut differs = |text: &str| {
-        let [fast, slow] = [true, false].map(|prefilter| report(&signatures, text, &options(1, 1 << 19, prefilter)));
+        let [fast, slow] = [true, false].map(|shortcuts| report(&signatures, text, &options(1, 1 << 19, shortcuts)));
         incidents += slow.incidents.len();
         difference(&fast, &slow)
     };
@@ -120,19 +119,19 @@ fn stepping_over_quiet_lines_changes_nothing() {
 }
 
 #[test]
-fn every_pattern_that_matches_is_called_for_by_a_literal() {
+fn what_is_remembered_of_a_line_is_not_taken_for_one_with_other_digits() {
     let signatures = Signatures::built_in();
-    let changes: [fn(&str) -> String; 3] =
-        [str::to_owned, str::to_ascii_uppercase, |text| text.replace("\\\"", "\"").replace('"', "'")];
-    let examples = examples(&signatures);
-    assert!(!examples.is_empty());
-    // The second has seen enough input to choose other literals.
-    let mut matchers = [(); 2].map(|()| Matcher::new(signatures.index.clone()));
-    matchers[1].learn_from(examples.concat().repeat(10).as_bytes());
-    // Trying every pattern on a text is slow, so several examples share one.
-    for (at, batch) in examples.chunks(4).enumerate() {
-        let text = " ".repeat(at % 8) + &changes[at % changes.len()](&batch.concat());
-        assert_eq!(matchers[at % 2].missed_by_prefilter(&text), [""; 0], "{text}");
+    let examples: Vec<_> = examples(&signatures).into_iter().filter(|text| text.contains(char::is_numeric)).collect();
+    assert!(examples.len() > 500);
+    let shifted = |text: &str, nth: usize| {
+        altered(text, nth, |c| c.is_ascii_digit(), |c| ((c.to_digit(10).unwrap() + 1) % 10).to_string())
+    };
+    for batch in examples.chunks(100) {
+        let variants = batch.iter().flat_map(|text| [shifted(text, 1), text.clone(), shifted(text, 3), text.clone()]);
+        let text: String = variants.map(|text| disguised(&text, 0, 0)).collect();
+        let [fast, slow] = [true, false].map(|shortcuts| report(&signatures, &text, &options(1, 1 << 19, shortcuts)));
+        assert!(!slow.incidents.is_empty());
+        assert_eq!(difference(&fast, &slow), None);
     }
 }
 

@@ -26,11 +26,16 @@ pub(super) struct Outcome {
     pub tally: Option<Tally>,
 }
 
-pub(super) fn work(jobs: &Receiver<Job>, mut recorder: Recorder, prefilter: bool) {
+pub(super) fn work(jobs: &Receiver<Job>, mut recorder: Recorder<'_>) {
     for Job { chunk, section, reply } in jobs {
         let assumed = lock(&section).clone();
         let mut parser = Parser::new(assumed.clone());
-        scan_lines(&chunk.bytes, chunk.first_line, prefilter, &mut parser, &mut recorder);
+        scan_lines(&chunk.bytes, chunk.first_line, &mut parser, &mut recorder);
+        let mut latest = lock(&section);
+        if parser.section().start > latest.start {
+            latest.clone_from(parser.section());
+        }
+        drop(latest);
         let tally = Some(recorder.take()).filter(|tally| tally.streams.len() <= MOST_QUEUED_SECTIONS);
         // Nobody waits for it after a stop.
         let _ = reply.send(Outcome { chunk, assumed, parser, tally });

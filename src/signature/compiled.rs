@@ -1,57 +1,89 @@
 //! Runs patterns. Each is compiled when a record first holds its literals.
+//!
+//! Most patterns meet few records, and building automata for them would cost more than all their searches. So a
+//! backtracker tries the few places where a match could start, and automata are built only for what that is bad at.
 
+use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use regex::bytes::{Regex, RegexBuilder};
+use memchr::memmem::Finder;
+use regex_automata::nfa::thompson::backtrack::{BoundedBacktracker, Cache};
+use regex_automata::nfa::thompson::{self, NFA};
+use regex_automata::util::primitives::NonMaxUsize;
+use regex_automata::util::syntax;
+use regex_automata::{Anchored, Input, PatternID, meta};
+use smallvec::{SmallVec, smallvec};
 
+use super::Text;
 use super::pattern::Pattern;
 
 /// A compiled regex may take this much memory.
 const LARGEST_REGEX: usize = 2 << 20;
-/// The standard library searches for up to this many bytes with SIMD, and the regex checks the rest anyway.
-const LONGEST_QUICK_NEEDLE: usize = 32;
 const LARGEST_CACHE: usize = 256 << 10;
+/// Trying each of many openings in turn could take quadratic time.
+const MOST_OPENINGS_TRIED: usize = 8;
+/// Backtracking from every byte of this much text costs about what building the automata does.
+const BYTES_BEFORE_AUTOMATA: usize = 8 << 10;
 
-/// A record's text, prepared for asking whether it holds each of many literals.
-#[derive(Clone, Copy)]
-pub(crate) struct Text<'a> {
-    exact: &'a str,
-    folded: &'a Folded,
-}
+/// A name, and where its value stands.
+pub(crate) type Capture<'a> = (&'a str, Range<usize>);
+/// The start and end of the match, and then of each group.
+type Slots = [Option<NonMaxUsize>];
 
-/// Text in lower case, and a bit for each run of three bytes in it. Its buffers are reused.
 #[derive(Debug)]
-pub(crate) struct Folded {
-    lower: String,
-    trigrams: [u64; 64],
+pub(crate) struct Regex {
+    openings: Vec<Finder<'static>>,
+    backtracker: BoundedBacktracker,
+    bytes_searched: AtomicUsize,
+    automata: OnceLock<Option<meta::Regex>>,
 }
 
-impl Default for Folded {
-    fn default() -> Self {
-        Self { lower: String::new(), trigrams: [0; 64] }
+fn syntax() -> syntax::Config {
+    syntax::Config::new().unicode(false).utf8(false).case_insensitive(true).dot_matches_new_line(true).multi_line(true)
+}
+
+impl Regex {
+    /// `None` if the text is too long to backtrack in.
+    fn backtrack(&self, input: &Input<'_>, slots: &mut Slots) -> Option<bool> {
+        thread_local!(static CACHE: RefCell<Option<Cache>> = const { RefCell::new(None) });
+        CACHE.with_borrow_mut(|cache| {
+            let cache = cache.get_or_insert_with(|| self.backtracker.create_cache());
+            cache.reset(&self.backtracker);
+            Some(self.backtracker.try_search_slots(cache, input, slots).ok()?.is_some())
+        })
     }
-}
 
-fn trigram_bit(&[a, b, c]: &[u8; 3]) -> (usize, u64) {
-    let hash = u32::from_le_bytes([a, b, c, 0]).wrapping_mul(0x9e37_79b1) >> 20;
-    ((hash >> 6) as usize, 1 << (hash & 63))
-}
-
-impl Folded {
-    pub fn prepare<'a>(&'a mut self, exact: &'a str) -> Text<'a> {
-        exact.clone_into(&mut self.lower);
-        self.lower.make_ascii_lowercase();
-        self.trigrams.fill(0);
-        for (index, mask) in self.lower.as_bytes().windows(3).filter_map(<[u8]>::first_chunk).map(trigram_bit) {
-            self.trigrams[index] |= mask;
+    fn search(&self, pattern: &Pattern, text: &Text<'_>, slots: &mut Slots) -> bool {
+        let from = |start: usize| Input::new(text.exact).range(start..);
+        let mut start = 0;
+        for _ in (0..MOST_OPENINGS_TRIED).filter(|_| !self.openings.is_empty()) {
+            let rest = &text.folded.as_bytes()[start..];
+            let Some(ahead) = self.openings.iter().filter_map(|opening| opening.find(rest)).min() else { return false };
+            start += ahead;
+            match self.backtrack(&from(start).anchored(Anchored::Yes), slots) {
+                Some(true) => return true,
+                Some(false) => start += 1,
+                None => break,
+            }
         }
-        Text { exact, folded: self }
-    }
-
-    fn holds(&self, literal: &str) -> bool {
-        let mut sampled = literal.as_bytes().chunks_exact(3).filter_map(<[u8]>::first_chunk).map(trigram_bit);
-        sampled.all(|(index, mask)| self.trigrams[index] & mask != 0)
-            && self.lower.contains(literal.get(..LONGEST_QUICK_NEEDLE).unwrap_or(literal))
+        let length = text.exact.len() - start;
+        if self.automata.get().is_none()
+            && self.bytes_searched.fetch_add(length, Ordering::Relaxed) + length < BYTES_BEFORE_AUTOMATA
+            && let Some(is_found) = self.backtrack(&from(start), slots)
+        {
+            return is_found;
+        }
+        let automata = self.automata.get_or_init(|| {
+            let config = meta::Config::new().utf8_empty(false).auto_prefilter(false).nfa_size_limit(None);
+            let config = config.hybrid_cache_capacity(LARGEST_CACHE);
+            meta::Builder::new().syntax(syntax()).configure(config).build(&pattern.expanded()).ok()
+        });
+        automata.as_ref().is_some_and(|automata| match slots {
+            [] => automata.search_half(&from(start)).is_some(),
+            _ => automata.search_slots(&from(start), slots).is_some(),
+        })
     }
 }
 
@@ -60,46 +92,62 @@ impl Pattern {
         if let Some(problem) = &self.problem {
             return Err(problem.clone());
         }
-        RegexBuilder::new(&self.expanded())
-            .unicode(false)
-            .case_insensitive(true)
-            .dot_matches_new_line(true)
-            .multi_line(true)
-            .size_limit(LARGEST_REGEX)
-            .dfa_size_limit(LARGEST_CACHE)
-            .build()
-            .map_err(|error| error.to_string())
+        let config = thompson::Config::new().utf8(false).nfa_size_limit(Some(LARGEST_REGEX));
+        let nfa = NFA::compiler().syntax(syntax()).configure(config).build(&self.expanded());
+        let backtracker = nfa.and_then(BoundedBacktracker::new_from_nfa).map_err(|error| match error.size_limit() {
+            Some(limit) => format!("compiled, it exceeds the size limit of {} MiB", limit >> 20),
+            None => error.to_string(),
+        })?;
+        let openings = self.openings.iter().map(|opening| Finder::new(opening).into_owned()).collect();
+        Ok(Regex { openings, backtracker, bytes_searched: AtomicUsize::new(0), automata: OnceLock::new() })
     }
 
     /// Loading has refused any pattern that does not compile.
-    pub fn regex(&self) -> Option<&Regex> {
-        self.compiled.get_or_init(|| self.compile().ok()).as_ref()
+    pub(super) fn regex(&self) -> Option<&Regex> {
+        self.compiled.get_or_init(|| self.compile().ok().map(Into::into)).as_deref()
     }
 
-    pub fn has_its_literals(&self, text: Text<'_>) -> bool {
-        self.needs.iter().all(|clause| clause.iter().any(|literal| text.folded.holds(literal)))
+    pub fn has_its_literals(&self, text: &Text<'_>) -> bool {
+        self.needs.iter().all(|clause| clause.iter().any(|literal| text.holds(literal)))
     }
 
-    fn regex_for(&self, text: Text<'_>) -> Option<&Regex> {
-        self.has_its_literals(text).then(|| self.regex())?
+    pub fn is_match(&self, text: &Text<'_>) -> bool {
+        self.regex().is_some_and(|regex| regex.search(self, text, &mut []))
     }
 
-    pub fn is_match(&self, text: Text<'_>) -> bool {
-        self.regex_for(text).is_some_and(|regex| regex.is_match(text.exact.as_bytes()))
+    /// Where it matches. Its captures are added to `out`.
+    pub fn capture<'a>(&'a self, text: &Text<'_>, out: &mut Vec<Capture<'a>>) -> Option<Range<usize>> {
+        let regex = self.regex()?;
+        let groups = regex.backtracker.get_nfa().group_info();
+        let mut slots: SmallVec<[_; 16]> = smallvec![None; if self.has_captures { groups.slot_len() } else { 2 }];
+        regex.search(self, text, &mut slots).then_some(())?;
+        let spans = slots.as_chunks().0.iter().map(|&[start, end]| Some(start?.get()..end?.get()));
+        let named = groups.pattern_names(PatternID::ZERO).zip(spans.clone());
+        out.extend(named.filter_map(|(name, span)| Some((name?, span?))));
+        spans.take(1).next()?
     }
 
-    /// Where it matches, handing each capture to `found`.
-    pub fn capture(&self, text: Text<'_>, mut found: impl FnMut(&str, &str)) -> Option<Range<usize>> {
-        let (regex, bytes) = (self.regex_for(text)?, text.exact.as_bytes());
-        if !self.has_captures {
-            return Some(regex.find(bytes)?.range());
+    /// The same pattern with no shortcuts, for tests to compare with.
+    #[cfg(test)]
+    pub fn plain_regex(&self) -> regex::bytes::Regex {
+        let mut builder = regex::bytes::RegexBuilder::new(&self.expanded());
+        builder.unicode(false).case_insensitive(true).dot_matches_new_line(true).multi_line(true).build().unwrap()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_match_is_found_past_many_false_openings_and_in_text_too_long_to_backtrack_in() {
+        let pattern = Pattern::new(r"\bdial (?P<port>\d+)");
+        for (before, after) in [(0, 0), (3, 0), (3 * MOST_OPENINGS_TRIED, 0), (1, 1 << 20), (100_000, 1)] {
+            let text = format!("{}Dial 443{}", "redial 1 dial x ".repeat(before), " ".repeat(after));
+            let (at, mut captures) = (16 * before, Vec::new());
+            assert_eq!(pattern.capture(&Text::new(&text, &mut Vec::new()), &mut captures), Some(at..at + 8));
+            assert_eq!(captures, [("port", at + 5..at + 8)]);
+            assert!(!pattern.is_match(&Text::new(&text.replace("443", "x"), &mut Vec::new())));
         }
-        let captures = regex.captures(bytes)?;
-        for (name, value) in regex.capture_names().zip(captures.iter()) {
-            if let (Some(name), Some(value)) = (name, value) {
-                found(name, &String::from_utf8_lossy(value.as_bytes()));
-            }
-        }
-        Some(captures.get(0)?.range())
     }
 }

@@ -20,6 +20,7 @@ pub(crate) struct Database {
     by_id: HashMap<String, SignatureId>,
     /// Worked out when a signature is first hit.
     consequences: Vec<OnceLock<Consequences>>,
+    tried_reasons: Vec<OnceLock<Vec<usize>>>,
 }
 
 /// A reason, as one signature words it.
@@ -82,6 +83,7 @@ impl Database {
             database.peers.splice(..0, file.peer);
         }
         database.consequences.resize_with(database.signatures.len(), OnceLock::new);
+        database.tried_reasons.resize_with(database.signatures.len(), OnceLock::new);
         database
     }
 
@@ -98,11 +100,16 @@ impl Database {
     }
 
     /// The common reasons that a signature tries, in order.
-    pub fn common_reasons<'a>(&'a self, signature: &'a Signature) -> impl Iterator<Item = (usize, &'a Reason)> {
-        self.reasons.iter().enumerate().filter(|(_, reason)| {
-            signature.reasons.iter().any(|name| *name == reason.id || *name == reason.family)
-                || signature.because.iter().any(|because| because.patterns.is_empty() && because.reason == reason.id)
-        })
+    pub fn common_reasons(&self, id: SignatureId) -> impl Iterator<Item = (usize, &Reason)> {
+        let signature = &self.signatures[id];
+        let places = self.tried_reasons[id].get_or_init(|| {
+            let is_tried = |reason: &Reason| {
+                signature.reasons.iter().any(|name| *name == reason.id || *name == reason.family)
+                    || signature.because.iter().any(|own| own.patterns.is_empty() && own.reason == reason.id)
+            };
+            (0..self.reasons.len()).filter(|&place| is_tried(&self.reasons[place])).collect()
+        });
+        places.iter().map(|&place| (place, &self.reasons[place]))
     }
 
     /// A reason's id, clause and steps: the signature's own where it has them, else the common ones.

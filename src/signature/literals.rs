@@ -1,8 +1,9 @@
 //! Finds the literals that a regex cannot match without. The build script reads this file too.
 
+use regex_syntax::hir::literal::Extractor;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-/// Lower-case literals, at least one of which must be present.
+/// Folded literals, at least one of which must be present.
 pub(crate) type Clause = Vec<String>;
 
 const MOST_SPELLINGS: usize = 16;
@@ -17,9 +18,52 @@ fn survives_decoding(byte: u8) -> bool {
 
 /// The clauses that all hold for any match, the most telling first.
 pub(crate) fn required_literals(regex: &Hir) -> Vec<Clause> {
+    let folded = |literal: String| literal.bytes().map(fold).map(char::from).collect();
+    clauses(regex).into_iter().map(|clause| clause.into_iter().map(folded).collect()).collect()
+}
+
+/// The folded texts that any match starts with one of, if they are few.
+pub(crate) fn openings(regex: &Hir) -> Vec<String> {
+    const MOST_OPENINGS: usize = 8;
+    let found = Extractor::new().limit_class(4).limit_total(64).extract(regex);
+    // Shorter openings are fewer.
+    let cut_to = |length: usize| {
+        let cut = |bytes: &[u8]| {
+            bytes.iter().take(length).take_while(|byte| byte.is_ascii()).map(|&byte| char::from(fold(byte))).collect()
+        };
+        let mut all: Vec<String> = found.literals()?.iter().map(|literal| cut(literal.as_bytes())).collect();
+        all.sort();
+        all.dedup_by(|longer, shorter| longer.starts_with(shorter.as_str()));
+        (all.len() <= MOST_OPENINGS && !all.contains(&String::new())).then_some(all)
+    };
+    let few = [24, 12, 8, 5].into_iter().filter_map(cut_to);
+    few.min_by_key(Vec::len).unwrap_or_default()
+}
+
+fn clauses(regex: &Hir) -> Vec<Clause> {
     let mut walk = Walk::new();
     walk.visit(regex);
     walk.finish()
+}
+
+/// Literals are compared without regard to case, or to which digit is which.
+pub(crate) fn fold(byte: u8) -> u8 {
+    if byte.is_ascii_digit() { b'0' } else { byte.to_ascii_lowercase() }
+}
+
+/// Whether changing one digit of a text to another could change what the regex finds in it.
+pub(crate) fn tells_digits_apart(regex: &Hir) -> bool {
+    let has_some = |has: &dyn Fn(u8) -> bool| (1..10).contains(&(b'0'..=b'9').filter(|&digit| has(digit)).count());
+    match regex.kind() {
+        HirKind::Literal(literal) => literal.0.iter().any(u8::is_ascii_digit),
+        HirKind::Class(Class::Bytes(class)) => {
+            has_some(&|digit| class.iter().any(|range| (range.start()..=range.end()).contains(&digit)))
+        }
+        HirKind::Class(Class::Unicode(class)) => {
+            has_some(&|digit| class.iter().any(|range| (range.start()..=range.end()).contains(&char::from(digit))))
+        }
+        other => other.subs().iter().any(tells_digits_apart),
+    }
 }
 
 /// Every text that `regex` matches, if they are few and none is changed by decoding.
@@ -83,7 +127,7 @@ impl Walk {
         let heads = self.run.clone();
         self.end_run();
         match regex.kind() {
-            HirKind::Repetition(repeat) if repeat.min > 0 => self.clauses.extend(required_literals(&repeat.sub)),
+            HirKind::Repetition(repeat) if repeat.min > 0 => self.clauses.extend(clauses(&repeat.sub)),
             // The parser factors out a common prefix, so each choice carries on from the run before it.
             HirKind::Alternation(choices) => {
                 let best = |choice: &Hir| {
@@ -155,6 +199,12 @@ mod tests {
     fn choices_are_spelled_out() {
         assert_eq!(needs("unauthori[sz]ed user"), [["unauthorised user", "unauthorized user"]]);
         assert_eq!(needs("lost (quorum.*now|the leader: x)")[0], ["lost quorum", "lost the leader"]);
+    }
+
+    #[test]
+    fn a_match_opens_with_its_leading_text_folded() {
+        assert_eq!(Pattern::new(r"\b(?:Read|write) TCP4 \S+").openings, ["read tcp0 ", "write tcp0 "]);
+        assert!(Pattern::new(r"(?:read )?\S+ failed").openings.is_empty());
     }
 
     #[test]

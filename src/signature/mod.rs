@@ -8,9 +8,11 @@ pub(crate) mod load;
 pub(crate) mod pattern;
 pub(crate) mod schema;
 pub(crate) mod template;
+mod text;
 
-pub(crate) use compiled::{Folded, Text};
+pub(crate) use compiled::Capture;
 pub(crate) use database::{Database, Link, ReasonId, SignatureId};
+pub(crate) use text::Text;
 
 /// What a pattern keeps once it has been used. The build script, which runs none, has its own.
-type Compiled = Option<regex::bytes::Regex>;
+type Compiled = Option<std::sync::Arc<compiled::Regex>>;

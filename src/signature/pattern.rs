@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Compiled;
-use super::literals::{Clause, required_literals};
+use super::literals::{Clause, openings, required_literals, tells_digits_apart};
 
 /// One word, less a final `.` or `:`.
 const WORD: &str = r#"[^\s"'`,;()\[\]{}]*[^\s"'`,;()\[\]{}.:]"#;
@@ -18,7 +18,10 @@ pub(crate) struct Pattern {
     pub source: String,
     /// Each clause holds a literal that every match contains, the most telling clause first.
     pub needs: Vec<Clause>,
+    /// Every match starts with one of these, folded. Empty if that cannot be said.
+    pub openings: Vec<String>,
     pub has_captures: bool,
+    pub tells_digits_apart: bool,
     /// Why it is not a valid regex.
     pub problem: Option<String>,
     pub(super) compiled: OnceLock<Compiled>,
@@ -35,6 +38,8 @@ impl Pattern {
         match parser.parse(&pattern.expanded()) {
             Ok(parsed) => {
                 pattern.needs = required_literals(&parsed);
+                pattern.openings = openings(&parsed);
+                pattern.tells_digits_apart = tells_digits_apart(&parsed);
                 let names = pattern.capture_names().count();
                 pattern.has_captures = names > 0;
             }
@@ -103,7 +108,8 @@ pub(crate) fn is_value_name(name: &str) -> bool {
 /// TOML holds the source alone; the embedded form holds what was derived from it too.
 impl Serialize for Pattern {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (&self.source, &self.needs, self.has_captures, &self.problem).serialize(serializer)
+        let Self { source, needs, openings, has_captures, tells_digits_apart, problem, .. } = self;
+        (source, needs, openings, has_captures, tells_digits_apart, problem).serialize(serializer)
     }
 }
 
@@ -112,7 +118,8 @@ impl<'de> Deserialize<'de> for Pattern {
         if deserializer.is_human_readable() {
             return Ok(Self::new(&String::deserialize(deserializer)?));
         }
-        let (source, needs, has_captures, problem) = Deserialize::deserialize(deserializer)?;
-        Ok(Self { source, needs, has_captures, problem, compiled: OnceLock::new() })
+        let (source, needs, openings, has_captures, tells_digits_apart, problem) =
+            Deserialize::deserialize(deserializer)?;
+        Ok(Self { source, needs, openings, has_captures, tells_digits_apart, problem, compiled: OnceLock::new() })
     }
 }

@@ -48,6 +48,8 @@ pub(crate) struct SourceInfo {
     pub modified: Option<Timestamp>,
     /// A JSON or YAML file in a bundle: only Kubernetes objects and log lines count in it, never loose text.
     pub structured: bool,
+    /// No other stream comes before or after it.
+    pub is_whole_input: bool,
 }
 
 /// Receives what [`walk`] finds, in an order that does not depend on the order of the inputs.
@@ -86,6 +88,7 @@ fn walk_within(limits: Limits, inputs: Vec<Input>, visitor: &mut dyn Visitor) {
 
     let mut walker = Walker::new(limits, visitor, total, &files);
     walker.roots = roots;
+    walker.has_one_input = files.len() + readers.len() == 1;
     files.iter().for_each(|file| walker.file(file));
     readers.into_iter().for_each(|(name, mut reader)| walker.reader(name, &mut reader));
 }

@@ -69,6 +69,7 @@ impl Item {
             origin: layout::origin(&self.path, head, neighbours),
             modified: self.modified,
             structured: !self.named && relevance::is_structured(&self.path, head),
+            is_whole_input: false,
         }
     }
 }
@@ -90,6 +91,7 @@ pub(super) struct Walker<'a> {
     pub neighbours: Neighbours,
     /// Folders that are left out of the names of their files.
     pub roots: Vec<PathBuf>,
+    pub has_one_input: bool,
     /// Of the input being read.
     pub budget: Rc<Budget>,
     done: Arc<AtomicU64>,
@@ -102,7 +104,16 @@ impl<'a> Walker<'a> {
         visitor.progress_counter(done.clone());
         visitor.progress(0, total);
         let budget = Budget::new(limits, None, done.clone());
-        Self { limits, visitor, neighbours: neighbours(files), roots: Vec::new(), budget, done, total }
+        Self {
+            limits,
+            visitor,
+            neighbours: neighbours(files),
+            roots: Vec::new(),
+            has_one_input: false,
+            budget,
+            done,
+            total,
+        }
     }
 
     pub fn file(&mut self, file: &Listed) {
@@ -225,6 +236,7 @@ impl<'a> Walker<'a> {
             return Ok(());
         }
         let mut info = item.info(text.head(), &self.neighbours);
+        info.is_whole_input = self.has_one_input && item.named;
         match export::detect(&mut text) {
             None => self.visitor.read(info, &mut text),
             Some(format) => {

@@ -38,7 +38,7 @@ pub(crate) struct Cell {
     pub first_at: Location,
     pub last_at: Location,
     /// The first few distinct sets of values. They all agree on the values that identify the cell.
-    pub rows: Vec<Arc<Values>>,
+    pub rows: Vec<Values>,
     pub samples: Vec<Sample>,
     /// The other signatures that matched its first record.
     pub outdone: Vec<SignatureId>,
@@ -89,7 +89,7 @@ impl Cell {
     }
 
     pub(super) fn wants_row(&self, row: &Values) -> bool {
-        self.rows.len() < ROWS_PER_CELL && self.rows.iter().all(|known| **known != *row)
+        self.rows.len() < ROWS_PER_CELL && self.rows.iter().all(|known| known != row)
     }
 
     /// Merges a cell about something else, keeping only the names that are true of both.
@@ -100,7 +100,7 @@ impl Cell {
         }
         self.rows.truncate(1);
         if let (Some(ours), Some(theirs)) = (self.rows.first_mut(), other.rows.first()) {
-            Arc::make_mut(ours).keep_shared_with(theirs);
+            ours.keep_shared_with(theirs);
         }
         other.rows.clear();
         self.merge(other);

@@ -18,6 +18,7 @@ pub(crate) use templates::Templates;
 pub(crate) use times::{Span, Times};
 
 use crate::facts::Facts;
+use crate::matching::Values;
 use crate::model::{Location, Origin, Stamp};
 use crate::signature::SignatureId;
 
@@ -43,7 +44,7 @@ pub(crate) struct Tally {
 #[derive(Clone, Debug)]
 pub(crate) struct Harmless {
     pub count: u64,
-    pub values: Arc<crate::matching::Values>,
+    pub values: Values,
 }
 
 /// A line, and its time if it has one.

@@ -7,19 +7,21 @@ use super::cell::SAMPLES_PER_CELL;
 use super::sample::floor;
 use super::{Cell, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::facts::Facts;
-use crate::matching::{Hit, Index, Matcher, Values};
+use crate::matching::{Hit, Index, Matcher, Values, Verdict};
 use crate::model::{Level, Location, Record, RecordKind, Stamp};
 use crate::parse::{Section, SectionSink, Sink};
 use crate::redact::Redactor;
 use crate::signature::schema::{Kind, Signature};
-use crate::signature::template;
+use crate::signature::{Database, template};
 
 const LONGEST_VALUE: usize = 200;
 /// Values that say whom a hit is about, or that links may need. Hits that differ in one are counted apart.
 const IDENTIFYING: [&str; 8] = ["pod", "namespace", "node", "service", "host", "group", "volume", "claim"];
 
-pub(crate) struct Recorder {
-    pub matcher: Matcher,
+pub(crate) struct Recorder<'a> {
+    pub matcher: Matcher<'a>,
+    database: &'a Database,
+    verdict: Verdict,
     scope: Scope,
     redactor: Redactor,
     tally: Tally,
@@ -28,15 +30,17 @@ pub(crate) struct Recorder {
     template: String,
 }
 
-impl Recorder {
-    pub fn new(index: Arc<Index>, scope: Scope, redactor: Redactor) -> Self {
-        let (tally, start, stream, template) = Default::default();
-        Self { matcher: Matcher::new(index), scope, redactor, tally, start, stream, template }
+impl<'a> Recorder<'a> {
+    pub fn new(index: &'a Index, scope: Scope, redactor: Redactor, takes_shortcuts: bool) -> Self {
+        let (verdict, tally, start, stream, template) = Default::default();
+        let (matcher, database) = (Matcher::new(index, takes_shortcuts), &index.database);
+        Self { matcher, database, verdict, scope, redactor, tally, start, stream, template }
     }
 
     /// All that has been recorded since the last call.
     pub fn take(&mut self) -> Tally {
         self.leave_section();
+        self.tally.last_errors.values_mut().for_each(|error| error.shorten(self.redactor));
         std::mem::take(&mut self.tally)
     }
 
@@ -59,9 +63,37 @@ impl Recorder {
         }
     }
 
-    fn add_hit(&mut self, record: &Record, hit: &Hit, signature: &Signature) {
+    fn add_verdict(&mut self, record: &Record, verdict: &Verdict) {
+        for (recovers, values) in &verdict.recoveries {
+            self.add_to_cell(Topic::Recovery(*recovers), record, values, None);
+        }
+        if verdict.hit.is_none() && !is_trouble(record) {
+            return;
+        }
+        if !self.scope.includes(record, &verdict.values) {
+            self.tally.out_of_scope += 1;
+            return;
+        }
+        match verdict.hit.as_ref().map(|hit| (hit, &self.database.signatures[hit.signature])) {
+            None => self.add_unexplained(record),
+            Some((hit, signature)) if signature.kind.is_fault() => {
+                self.add_hit(record, hit, &verdict.values, signature)
+            }
+            Some((_, signature)) if signature.kind == Kind::MissingData => {
+                return self.incomplete(&template::prose(&signature.summary, |_| &[]));
+            }
+            Some((hit, _)) => {
+                let harmless = || Harmless { count: 0, values: shortened(&verdict.values, self.redactor) };
+                self.tally.harmless.entry(hit.signature).or_insert_with(harmless).count += 1;
+                return;
+            }
+        }
+        self.stream.last_trouble = Some((record.at.line, record.time));
+    }
+
+    fn add_hit(&mut self, record: &Record, hit: &Hit, values: &Values, signature: &Signature) {
         let redactor = self.redactor;
-        let cell = self.add_to_cell(Topic::Fault(hit.signature, hit.reason), record, &hit.values, Some(signature));
+        let cell = self.add_to_cell(Topic::Fault(hit.signature, hit.reason), record, values, Some(signature));
         if cell.samples.is_empty() {
             cell.outdone.clone_from(&hit.outdone);
         }
@@ -74,7 +106,7 @@ impl Recorder {
         &mut self,
         topic: Topic,
         record: &Record,
-        values: &Arc<Values>,
+        values: &Values,
         signature: Option<&Signature>,
     ) -> &mut Cell {
         let mut key = foldhash::quality::FixedState::default().build_hasher();
@@ -100,7 +132,7 @@ impl Recorder {
         if matches!(record.kind, RecordKind::Log | RecordKind::Command)
             && self.tally.last_errors.len() < MOST_LAST_ERRORS
         {
-            self.tally.last_errors.insert((self.start, record.origin.clone()), sample());
+            self.tally.last_errors.insert((self.start, record.origin.clone()), Sample::whole(record));
         }
     }
 }
@@ -113,15 +145,17 @@ fn names_apart(signature: &Signature, name: &str) -> bool {
 }
 
 /// Secrets are masked first, since a cut one may no longer be recognised.
-fn shortened(values: &Arc<Values>, redactor: Redactor) -> Arc<Values> {
-    let mut values = values.clone();
-    if values.iter().any(|(_, value)| value.len() > LONGEST_VALUE) {
-        for (name, value) in Arc::make_mut(&mut values).values_mut().filter(|(_, value)| value.len() > LONGEST_VALUE) {
-            let masked = Redactor { anonymize: false, ..redactor }.value(name, value);
-            *value = format!("{}…", &masked[..floor(&masked, LONGEST_VALUE - 3)]);
-        }
+fn shortened(values: &Values, redactor: Redactor) -> Values {
+    if values.iter().all(|(_, value)| value.len() <= LONGEST_VALUE) {
+        return values.clone();
     }
-    values
+    values.changed(|name, value| {
+        if value.len() <= LONGEST_VALUE {
+            return Some(value.to_owned());
+        }
+        let masked = Redactor { anonymize: false, ..redactor }.value(name, value);
+        Some(format!("{}…", &masked[..floor(&masked, LONGEST_VALUE - 3)]))
+    })
 }
 
 fn is_trouble(record: &Record) -> bool {
@@ -130,36 +164,15 @@ fn is_trouble(record: &Record) -> bool {
     record.level >= Some(least)
 }
 
-impl Sink for Recorder {
+impl Sink for Recorder<'_> {
     fn record(&mut self, record: &Record) {
         if record.origin.pod.is_some() && !Arc::ptr_eq(&record.origin, &self.stream.last_writer) {
             self.stream.last_writer = record.origin.clone();
         }
-        let verdict = self.matcher.judge(record);
-        for (recovers, values) in &verdict.recoveries {
-            self.add_to_cell(Topic::Recovery(*recovers), record, values, None);
-        }
-        if verdict.hit.is_none() && !is_trouble(record) {
-            return;
-        }
-        if !self.scope.includes(record, verdict.hit.as_ref().map(|hit| &*hit.values)) {
-            self.tally.out_of_scope += 1;
-            return;
-        }
-        let index = self.matcher.index.clone();
-        match verdict.hit.as_ref().map(|hit| (hit, &index.database.signatures[hit.signature])) {
-            None => self.add_unexplained(record),
-            Some((hit, signature)) if signature.kind.is_fault() => self.add_hit(record, hit, signature),
-            Some((_, signature)) if signature.kind == Kind::MissingData => {
-                return self.incomplete(&template::prose(&signature.summary, |_| &[]));
-            }
-            Some((hit, _)) => {
-                let harmless = || Harmless { count: 0, values: shortened(&hit.values, self.redactor) };
-                self.tally.harmless.entry(hit.signature).or_insert_with(harmless).count += 1;
-                return;
-            }
-        }
-        self.stream.last_trouble = Some((record.at.line, record.time));
+        let mut verdict = std::mem::take(&mut self.verdict);
+        self.matcher.judge(record, &mut verdict);
+        self.add_verdict(record, &verdict);
+        self.verdict = verdict;
     }
 
     fn facts(&mut self) -> &mut Facts {
@@ -171,7 +184,7 @@ impl Sink for Recorder {
     }
 }
 
-impl SectionSink for Recorder {
+impl SectionSink for Recorder<'_> {
     fn enter(&mut self, section: &Section) {
         self.leave_section();
         self.start = section.start;

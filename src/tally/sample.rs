@@ -22,13 +22,21 @@ pub(crate) struct Sample {
 
 impl Sample {
     pub fn new(record: &Record, span: Range<usize>, reason_span: Option<Range<usize>>, redactor: Redactor) -> Self {
-        let sample =
-            Self { at: record.at, origin: record.origin.clone(), text: record.text.clone(), span, reason_span };
-        if sample.text.len() <= LONGEST_KEPT {
-            return sample;
+        let mut sample = Self { span, reason_span, ..Self::whole(record) };
+        sample.shorten(redactor);
+        sample
+    }
+
+    /// For one that a later record is likely to replace. It must be shortened if it is kept.
+    pub(super) fn whole(record: &Record) -> Self {
+        Self { at: record.at, origin: record.origin.clone(), text: record.text.clone(), span: 0..0, reason_span: None }
+    }
+
+    pub(super) fn shorten(&mut self, redactor: Redactor) {
+        if self.text.len() > LONGEST_KEPT {
+            (self.text, self.span) = self.excerpt(Redactor { anonymize: false, ..redactor });
+            self.reason_span = None;
         }
-        let (text, span) = sample.excerpt(Redactor { anonymize: false, ..redactor });
-        Self { text, span, reason_span: None, ..sample }
     }
 
     /// The end of the chain `operation: wrapper: error` after the match, if that is a short sentence.

@@ -15,11 +15,10 @@ pub(crate) struct Scope {
 
 impl Scope {
     /// `values` tell the namespace that a record is about, which may not be its writer's.
-    pub fn includes(&self, record: &Record, values: Option<&Values>) -> bool {
+    pub fn includes(&self, record: &Record, values: &Values) -> bool {
         let in_namespace = self.namespace.as_deref().is_none_or(|wanted| {
             let of_object = record.object.as_ref().and_then(|object| object.namespace.as_deref());
-            let named =
-                [of_object, values.and_then(|values| values.get("namespace")), record.origin.namespace.as_deref()];
+            let named = [of_object, values.get("namespace"), record.origin.namespace.as_deref()];
             named.contains(&Some(wanted)) || named == [None; 3]
         });
         let by_age = |seconds: u64| Stamp::unix(self.captured?.0.checked_sub_unsigned(seconds)?);

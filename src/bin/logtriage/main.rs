@@ -15,6 +15,10 @@ use clap::{CommandFactory, FromArgMatches};
 
 use args::{Args, Command};
 
+/// Workers allocate what the collecting thread frees, which makes the system's allocator take locks.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// No report was made.
 const FAILURE: u8 = 2;
 

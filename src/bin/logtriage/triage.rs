@@ -1,6 +1,7 @@
 //! The main job: scan, print the report, and choose the exit code.
 
 use std::io::{self, IsTerminal};
+use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -27,7 +28,8 @@ pub fn run(args: &Args) -> Result<u8> {
     }
     let mut options = scan_options(&args.common);
     options.follow = args.follow;
-    let triage = Triage::prepare(&args.common, options)?;
+    // Exiting frees the signatures much faster than dropping them does.
+    let triage = ManuallyDrop::new(Triage::prepare(&args.common, options)?);
     let report = triage.scan(inputs)?;
 
     let is_argument = |source: &str| args.paths.iter().any(|path| path == Path::new(source));

@@ -212,7 +212,7 @@ fn split(row: &str) -> Option<(Columns<'_>, &str, &str, &str)> {
 }
 
 pub(super) fn is_row(row: &str) -> bool {
-    split(row).is_some()
+    (row.contains("Normal") || row.contains("Warning")) && split(row).is_some()
 }
 
 pub(super) fn parse(row: &str) -> Option<Event> {

@@ -3,6 +3,7 @@
 use super::{Output, TextLine};
 use crate::facts::object::Labels;
 use crate::model::{Location, Stamp};
+pub(super) use crate::parse::bytes::word;
 
 /// The most of one message that is kept.
 const LONGEST_MESSAGE: usize = 64 * 1024;
@@ -79,13 +80,6 @@ pub(super) fn join_parts(parts: &[&str]) -> String {
 
 pub(super) fn indent(text: &str) -> usize {
     text.len() - text.trim_ascii_start().len()
-}
-
-/// The first word, and what follows it with its leading space.
-pub(super) fn word(text: &str) -> (&str, &str) {
-    let text = text.trim_ascii_start();
-    let end = text.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(text.len());
-    text.split_at_checked(end).unwrap_or((text, ""))
 }
 
 /// Whether `text` starts with the gap between two columns.

@@ -43,7 +43,11 @@ pub(crate) fn unescape_into(text: &str, out: &mut String) {
             Some(b'u') => code_point(after).map_or(('\\', 0), |c| (c, 5)),
             _ => ('\\', 0),
         };
-        out.push_str(&straighten(decoded.encode_utf8(&mut [0; 4])));
+        if decoded.is_ascii() {
+            out.push(decoded);
+        } else {
+            out.push_str(&straighten(decoded.encode_utf8(&mut [0; 4])));
+        }
         rest = after.get(length..).unwrap_or_default();
     }
     out.push_str(rest);

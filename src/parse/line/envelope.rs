@@ -2,8 +2,11 @@
 
 use super::{Piece, header};
 use crate::model::Stamp;
+use crate::parse::bytes::{Alphabet, head};
 use crate::parse::clock;
 use crate::parse::command::is_name;
+
+const LONGEST_WORD: usize = 300;
 
 /// What one envelope said, and what was inside it. Empty names are unknown.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,12 +50,7 @@ pub(super) fn peel(text: &str) -> Option<Peeled<'_>> {
 
 /// The word at the start of `text`, and what follows its one space.
 pub(super) fn word(text: &str) -> Option<(&str, &str)> {
-    const LONGEST_WORD: usize = 300;
-    let end = text
-        .bytes()
-        .take(LONGEST_WORD)
-        .position(|byte| byte == b' ')
-        .or((text.len() < LONGEST_WORD).then_some(text.len()))?;
+    let end = memchr::memchr(b' ', head(text, LONGEST_WORD)).or((text.len() < LONGEST_WORD).then_some(text.len()))?;
     Some((text.get(..end).filter(|word| !word.is_empty())?, text.get(end + 1..).unwrap_or_default()))
 }
 
@@ -134,14 +132,16 @@ fn short_iso(text: &str) -> Option<Peeled<'_>> {
 /// `aws logs tail` names the stream, which is the pod's log file or the control-plane component.
 fn cloudwatch_stream(text: &str) -> Option<Peeled<'_>> {
     let (stream, rest) = word(text)?;
-    if let Some((_, file)) = stream.rsplit_once(".containers.") {
+    if stream.contains(".containers.")
+        && let Some((_, file)) = stream.rsplit_once(".containers.")
+    {
         let mut parts = file.split('_');
         let (pod, namespace, (container, _)) = (parts.next()?, parts.next()?, parts.next()?.rsplit_once('-')?);
         return Some(Peeled { pod, namespace, container, ..Peeled::around(rest) });
     }
-    let (component, id) = stream.rsplit_once('-')?;
-    (id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
-        .then(|| Peeled { component, ..Peeled::around(rest) })
+    let (component, id) = stream.split_at_checked(stream.len().checked_sub(32)?)?;
+    let component = component.strip_suffix('-')?;
+    id.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| Peeled { component, ..Peeled::around(rest) })
 }
 
 fn syslog(text: &str) -> Option<Peeled<'_>> {
@@ -152,26 +152,27 @@ fn syslog(text: &str) -> Option<Peeled<'_>> {
 }
 
 fn host_and_tag(text: &str) -> Option<(bool, Peeled<'_>)> {
-    let (node, rest) = word(text)?;
-    let is_host = node.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_'));
+    static HOST: Alphabet = Alphabet::with(b"-._");
+    let (node, rest) = HOST.split(text);
+    let rest = rest.strip_prefix(' ').filter(|_| (1..LONGEST_WORD).contains(&node.len()))?;
     // `panic:` and `error:` belong to the message.
     let is_program =
         |(has_pid, peeled): &(bool, Peeled<'_>)| *has_pid || header::level_named(peeled.component).is_none();
-    let (has_pid, peeled) = tagged(rest).filter(|tag| is_host && is_program(tag))?;
+    let (has_pid, peeled) = tagged(rest).filter(is_program)?;
     Some((has_pid, Peeled { node, ..peeled }))
 }
 
 /// `tag[pid]: text` or `tag: text`, and whether it had the pid.
 fn tagged(text: &str) -> Option<(bool, Peeled<'_>)> {
-    let (tag, rest) = word(text)?;
-    let tag = tag.strip_suffix(':').filter(|tag| !tag.starts_with(|c: char| c.is_ascii_uppercase()))?;
-    let (program, has_pid) = match tag.strip_suffix(']').and_then(|tag| tag.split_once('[')) {
-        Some((program, pid)) if pid.bytes().all(|byte| byte.is_ascii_digit()) => (program, true),
-        _ => (tag, false),
-    };
-    if !program.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._/()@".contains(&byte)) {
+    static PROGRAM: Alphabet = Alphabet::with(b"-._/()@");
+    let (program, rest) = PROGRAM.split(text);
+    let after_pid =
+        rest.strip_prefix('[').and_then(|pid| pid.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(']'));
+    let (has_pid, rest) = (after_pid.is_some(), after_pid.unwrap_or(rest).strip_prefix(':')?);
+    if text.len() - rest.len() >= LONGEST_WORD || program.starts_with(|c: char| c.is_ascii_uppercase()) {
         return None;
     }
+    let rest = if rest.is_empty() { rest } else { rest.strip_prefix(' ')? };
     let repeated = rest.strip_prefix("message repeated ").and_then(|rest| rest.split_once(": [")?.1.strip_suffix(']'));
     let rest = repeated.map_or(rest, str::trim_start);
     Some((has_pid, Peeled { component: speaking_for(program, rest), ..Peeled::around(rest) }))
@@ -179,7 +180,8 @@ fn tagged(text: &str) -> Option<(bool, Peeled<'_>)> {
 
 /// systemd's lines about a unit belong with that unit's own.
 pub(super) fn speaking_for<'a>(program: &'a str, message: &'a str) -> &'a str {
-    let unit = word(message).filter(|_| program == "systemd").and_then(|(unit, _)| unit.strip_suffix(".service:"));
+    let unit =
+        (program == "systemd").then(|| word(message)).flatten().and_then(|(unit, _)| unit.strip_suffix(".service:"));
     unit.map_or(program, |unit| unit.trim_start_matches("snap."))
 }
 
@@ -243,7 +245,8 @@ fn compose(text: &str) -> Option<Peeled<'_>> {
 
 /// `gh run view --log` puts the job and step before the time.
 fn github_step(text: &str) -> Option<Peeled<'_>> {
-    let rest = text.split_once('\t')?.1.split_once('\t')?.1.trim_start_matches('\u{feff}');
+    let second_tab = memchr::memchr_iter(b'\t', text.as_bytes()).nth(1)?;
+    let rest = text.get(second_tab + 1..)?.trim_start_matches('\u{feff}');
     clock::iso(rest).is_some_and(|(_, after)| after.is_empty() || after.starts_with(' ')).then(|| Peeled::around(rest))
 }
 

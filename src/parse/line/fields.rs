@@ -1,5 +1,9 @@
 //! Structured messages, flattened to one shape: `message: error`, then a tab before each `key=value`.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::clean::unescape_into;
 use super::{Decoded, header};
 use crate::parse::clock;
@@ -54,7 +58,8 @@ pub(super) fn flatten<'a>(message: &str, fields: impl Iterator<Item = (&'a str, 
 /// The inside of the quoted string that `text` starts with, and the rest. A cut string runs to the end.
 fn quoted(text: &str) -> Option<(&str, &str)> {
     let inside = text.strip_prefix('"')?;
-    let is_closing = |&at: &usize| inside.bytes().take(at).rev().take_while(|&byte| byte == b'\\').count() % 2 == 0;
+    let is_closing =
+        |&at: &usize| inside.as_bytes()[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;
     let end = memchr::memchr_iter(b'"', inside.as_bytes()).find(is_closing).unwrap_or(inside.len());
     Some((inside.get(..end)?, inside.get(end + 1..).unwrap_or_default()))
 }
@@ -74,7 +79,8 @@ fn pairs(mut text: &str) -> Vec<(&str, &str)> {
 }
 
 fn pair(text: &str) -> Option<((&str, &str), &str)> {
-    let (key, rest) = quoted(text).or_else(|| text.split_at_checked(text.find(['=', ' '])?))?;
+    let (key, rest) =
+        quoted(text).or_else(|| text.split_at_checked(text.bytes().position(|byte| matches!(byte, b'=' | b' '))?))?;
     let rest = rest.strip_prefix('=')?;
     let (value, rest) = match quoted(rest) {
         Some((value, after)) if after.is_empty() || after.starts_with(' ') => (value, after),
@@ -100,11 +106,12 @@ fn bare_value_length(text: &str) -> usize {
 }
 
 pub(super) fn read_klog(message: &str, out: &mut Decoded) {
+    static LOGR_MESSAGE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(" \"msg\"="));
     out.opens_block = message.ends_with("=<");
     let (message, rest) = match quoted(message) {
         Some((message, rest)) if rest.is_empty() || pair(rest.trim_start()).is_some() => (message, rest),
         // Older logr output: `name "msg"="..." "error"="..."`.
-        _ => message.find(" \"msg\"=").and_then(|at| message.split_at_checked(at)).unwrap_or((message, "")),
+        _ => LOGR_MESSAGE.find(message.as_bytes()).and_then(|at| message.split_at_checked(at)).unwrap_or((message, "")),
     };
     if rest.is_empty() {
         return unescape_into(message, &mut out.text);

@@ -1,6 +1,7 @@
 //! Recognises the start of a log record, and its level.
 
 use crate::model::{Level, Stamp};
+use crate::parse::bytes::Alphabet;
 use crate::parse::clock;
 
 /// How far past the time a level word may start.
@@ -31,7 +32,9 @@ pub(super) fn classify(text: &str) -> Option<Header<'_>> {
         let (key, _) = key.split_once(['"', '\\'])?;
         return matches!(key, "level" | "ts" | "lvl" | "caller" | "msg").then_some(Header::Json);
     }
-    if ["time=", "ts=", "level=", "t=", "lvl=", "logger=", "caller="].iter().any(|key| text.starts_with(key)) {
+    if text.starts_with(['t', 'l', 'c'])
+        && ["time=", "ts=", "level=", "t=", "lvl=", "logger=", "caller="].iter().any(|key| text.starts_with(key))
+    {
         return Some(Header::Logfmt);
     }
     if let Some((time, message)) = leading_time(text) {
@@ -68,7 +71,8 @@ pub(super) fn klog_parts(text: &str) -> Option<(Level, &str)> {
 pub(super) fn leading_time(text: &str) -> Option<(Stamp, &str)> {
     let (time, rest) = match text.strip_prefix('[') {
         Some(inside) => clock::iso(inside)?,
-        None => clock::iso(text).filter(|_| text.as_bytes().get(10) == Some(&b' '))?,
+        None if text.as_bytes().get(10) == Some(&b' ') => clock::iso(text)?,
+        None => return None,
     };
     Some((time, rest.trim_start_matches([']', ' ', '\t'])))
 }
@@ -106,7 +110,7 @@ fn level_at(text: &str, at: usize) -> Option<(Level, &str)> {
     let in_capitals = word.bytes().all(|byte| byte.is_ascii_uppercase());
     let in_column = after.starts_with('\t') && word.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_marked = (in_capitals && ends_word) || in_column || (bracketed && after.trim_start().starts_with(']'));
-    let level = level_named(word).filter(|_| is_marked)?;
+    let level = is_marked.then(|| level_named(word))??;
     // PostgreSQL's `FATAL:  ` ends one session, not the server.
     Some((if word == "FATAL" && after.starts_with(":  ") { Level::Error } else { level }, after))
 }
@@ -169,10 +173,8 @@ pub(crate) fn starts_with_any_case(text: &str, opening: &str) -> bool {
 
 /// `java.io.IOException: ...`, `KeyError: ...` and the like.
 pub(crate) fn is_exception(text: &str) -> bool {
-    let length =
-        text.bytes().take(200).take_while(|b| b.is_ascii_alphanumeric() || matches!(b, b'.' | b'_' | b'$')).count();
-    text.split_at_checked(length).is_some_and(|(class, after)| {
-        let is_class = (class.ends_with("Exception") || class.ends_with("Error")) && class != "Error";
-        is_class && (after.is_empty() || after.starts_with([':', ' ']))
-    })
+    static CLASS: Alphabet = Alphabet::with(b"._$");
+    let (class, after) = CLASS.split(text);
+    let is_class = (class.ends_with("Exception") || class.ends_with("Error")) && class != "Error";
+    is_class && class.len() <= 200 && (after.is_empty() || after.starts_with([':', ' ']))
 }

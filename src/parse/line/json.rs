@@ -66,7 +66,8 @@ fn text_of(raw: &str) -> Cow<'_, str> {
 
 impl<'a> Object<'a> {
     fn parse(text: &'a str) -> Option<Self> {
-        serde_json::from_str(text).ok()
+        // serde_json words an error about any other value, which is slow.
+        text.starts_with('{').then(|| serde_json::from_str(text).ok())?
     }
 
     fn get(&self, keys: &[&str]) -> Option<&'a str> {
@@ -156,6 +157,9 @@ impl<'a> Object<'a> {
 
 /// `is_entry`: its first key shows that a program wrote it, not a shipper.
 pub(super) fn read<'a>(text: &'a str, is_entry: bool, out: &mut Decoded) -> Entry<'a> {
+    if let Some(entry) = read_docker(text, out) {
+        return entry;
+    }
     let Some(object) = Object::parse(text) else { return Entry::Other };
     if !is_entry {
         if object.get(&["auditID"]).is_some() && object.get(&["stage"]).is_some() {
@@ -176,6 +180,26 @@ pub(super) fn read<'a>(text: &'a str, is_entry: bool, out: &mut Decoded) -> Entr
     object.flatten("", out);
     out.level = out.level.or_else(|| object.unworded_level());
     Entry::Log
+}
+
+/// The commonest envelope exactly as docker writes it, which needs no search for keys.
+fn read_docker<'a>(text: &str, out: &mut Decoded) -> Option<Entry<'a>> {
+    let (line, stderr, time) = docker_parts(text)?;
+    let (time, "") = clock::iso(time)? else { return None };
+    let inner: String = serde_json::from_str(line).ok()?;
+    out.learn_time(Some(time));
+    Some(Entry::Envelope { piece: Some(Piece { stderr, is_last: inner.ends_with('\n') }), inner: inner.into() })
+}
+
+/// The still quoted line, whether it is from stderr, and the time.
+pub(super) fn docker_parts(text: &str) -> Option<(&str, bool, &str)> {
+    let rest = text.strip_prefix("{\"log\":")?.strip_suffix("\"}")?;
+    let (rest, time) = rest.split_at_checked(memchr::memrchr(b'"', rest.as_bytes())? + 1)?;
+    let before = |tail: &str| rest.strip_suffix(tail).filter(|line| line.starts_with('"'));
+    match before(r#","stream":"stderr","time":""#) {
+        Some(line) => Some((line, true, time)),
+        None => Some((before(r#","stream":"stdout","time":""#)?, false, time)),
+    }
 }
 
 fn read_envelope<'a>(object: &Object<'a>, out: &mut Decoded) -> Option<Entry<'a>> {

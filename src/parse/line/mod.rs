@@ -27,13 +27,25 @@ const DEEPEST_NESTING: usize = 12;
 const LONGEST_JOINED_LINE: usize = 1 << 20;
 
 /// Who wrote a line, according to its envelopes. Empty means unknown.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Writer {
     pub namespace: String,
     pub pod: String,
     pub container: String,
     pub node: String,
     pub component: String,
+}
+
+impl PartialEq for Writer {
+    fn eq(&self, other: &Self) -> bool {
+        // `memcmp` on a string that never allocated costs hundreds of cycles on processors with AVX-512.
+        let same = |ours: &str, theirs: &str| ours.len() == theirs.len() && (ours.is_empty() || ours == theirs);
+        same(&self.pod, &other.pod)
+            && same(&self.container, &other.container)
+            && same(&self.namespace, &other.namespace)
+            && same(&self.component, &other.component)
+            && same(&self.node, &other.node)
+    }
 }
 
 impl Writer {

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::header::{self, Header};
-use super::{DEEPEST_NESTING, envelope};
+use super::{DEEPEST_NESTING, envelope, json};
 use crate::model::Level;
 
 /// Every way for a logfmt or JSON entry to be an error holds one of these.
@@ -13,7 +13,9 @@ static ERROR_WORDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     let words = ["err", "fata", "crit", "panic", "emerg", "severe"];
     let capitalised = |word: &str| word.get(..1).unwrap_or_default().to_uppercase() + word.get(1..).unwrap_or_default();
     let spellings = words.iter().flat_map(|word| [(*word).to_owned(), word.to_uppercase(), capitalised(word)]);
-    AhoCorasick::new(spellings.chain([":50,", ":60,", "\"s\"", "\"s\\"].map(str::to_owned))).ok()
+    let all = spellings.chain([":50,", ":60,", "\"s\"", "\"s\\"].map(str::to_owned));
+    // Only the leftmost kinds search with SIMD.
+    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(all).ok()
 });
 
 /// What a line is, as far as can be told cheaply.
@@ -79,12 +81,7 @@ fn leading_level(text: &str) -> Option<Level> {
 
 /// The still escaped text of docker's envelope, if it is complete.
 fn whole_docker_line(text: &str) -> Option<&str> {
-    let rest = text.strip_prefix("{\"log\":\"")?.strip_suffix("\"}")?;
-    let time_key = memchr::memrchr(b',', rest.as_bytes())?;
-    let rest = rest.get(..time_key)?;
-    let inner = rest
-        .strip_suffix("\\n\",\"stream\":\"stdout\"")
-        .or_else(|| rest.strip_suffix("\\n\",\"stream\":\"stderr\""))?;
+    let inner = json::docker_parts(text)?.0.strip_prefix('"')?.strip_suffix("\\n\"")?;
     // An escaped tab near the start could hide a level word.
     let start = inner.get(..inner.len().min(96))?;
     (!inner.ends_with(['\\', '=']) && (header::starts_like_klog(inner) || !start.contains("\\t"))).then_some(inner)

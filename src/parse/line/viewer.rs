@@ -2,6 +2,7 @@
 
 use super::envelope::Peeled;
 use super::header::{self, Header};
+use crate::parse::bytes::head;
 use crate::parse::clock;
 
 const LONGEST_PATH: usize = 300;
@@ -28,7 +29,7 @@ fn after_time_column(text: &str) -> Option<Peeled<'_>> {
     if let Some((time, rest)) = header::leading_time(text).filter(|(_, rest)| starts_entry(rest)) {
         return Some(Peeled::around(rest).at(time));
     }
-    let tab = text.bytes().take(LONGEST_TIME_COLUMN).position(|byte| byte == b'\t')?;
+    let tab = memchr::memchr(b'\t', head(text, LONGEST_TIME_COLUMN))?;
     let (column, rest) = (text.get(..tab)?, text.get(tab + 1..)?);
     let is_time = clock::epoch(column).is_some() && clock::iso(rest).is_some();
     (is_time || (column.contains(char::is_numeric) && starts_entry(rest))).then(|| Peeled::around(rest))
@@ -36,7 +37,7 @@ fn after_time_column(text: &str) -> Option<Peeled<'_>> {
 
 /// `path:`, `path:12:` and `12:` from grep, and talosctl's `10.0.0.1: `.
 fn grepped(text: &str) -> Option<Peeled<'_>> {
-    let end = text.bytes().take(LONGEST_PATH).position(|byte| matches!(byte, b':' | b' ' | b'"'))?;
+    let end = memchr::memchr3(b':', b' ', b'"', head(text, LONGEST_PATH))?;
     let (place, rest) = (text.get(..end)?, text.get(end..)?.strip_prefix(':')?);
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     if !place.contains(['.', '/']) && !is_number(place) {

@@ -13,10 +13,12 @@ struct Lines<'a> {
     rest: std::str::Lines<'a>,
     /// The next line's indentation and text. An item's dash counts as indentation once it is read.
     next: Option<(usize, &'a str)>,
+    /// That line as it stands.
+    whole: &'a str,
 }
 
 pub(super) fn parse(text: &str) -> Option<Value> {
-    let mut lines = Lines { rest: text.lines(), next: None };
+    let mut lines = Lines { rest: text.lines(), next: None, whole: "" };
     lines.advance();
     let value = lines.collection(0)?;
     (lines.next.is_none() && !text.contains('\t')).then_some(value)
@@ -24,7 +26,9 @@ pub(super) fn parse(text: &str) -> Option<Value> {
 
 impl<'a> Lines<'a> {
     fn advance(&mut self) {
-        self.next = self.rest.next().map(|line| (indent(line), line.trim_ascii()));
+        let line = self.rest.next();
+        self.whole = line.unwrap_or_default();
+        self.next = line.map(|line| (indent(line), line.trim_ascii()));
     }
 
     fn at(&self, column: usize) -> Option<&'a str> {
@@ -61,12 +65,27 @@ impl<'a> Lines<'a> {
                     }
                     _ => Value::Null,
                 }
+            } else if value == "|-" {
+                self.literal_block(column)?
             } else {
                 self.scalar(column, value)?
             };
             fields.insert(key.to_owned(), value);
         }
         Some(Value::Object(fields))
+    }
+
+    /// The lines that are indented past `column`, kept apart.
+    fn literal_block(&mut self, column: usize) -> Option<Value> {
+        self.advance();
+        let (margin, _) = self.next.filter(|(next, text)| *next > column && !text.is_empty())?;
+        let mut text = String::new();
+        while self.next.is_some_and(|(next, _)| next >= margin || self.whole.is_empty()) {
+            text.extend([self.whole.get(margin..).unwrap_or_default(), "\n"]);
+            self.advance();
+        }
+        text.truncate(text.trim_end_matches('\n').len());
+        (!text.contains(|c: char| c.is_control() && c != '\n')).then_some(Value::String(text))
     }
 
     /// `first` and the lines that are indented past `column`, folded into one.
@@ -111,7 +130,7 @@ mod tests {
 
     #[test]
     fn it_agrees_with_the_full_parser_or_declines() {
-        let regular = "- a: 1\n  b:\n  - c: 'it''s: one\n      line'\n    d: {}\n  - -v=2\n  e:\n    f: \"x\\ny\"\n    g:\n  h: two\n    words";
+        let regular = "- a: 1\n  b:\n  - c: 'it''s: one\n      line'\n    d: {}\n  - -v=2\n  e:\n    f: \"x\\ny\"\n    g:\n  h: two\n    words\n  i: |-\n    x: 1 \n\n      # y\n\n  j: |-\n    2";
         assert_eq!(parse(regular), Some(serde_saphyr::from_str(regular).unwrap()));
         for other in
             ["a: |\n  x", "a: &b x", "a: x # note", "a: [x]", "a: 'cut", "a: x\n\n  y", "a: 0x1f", "a:\n  b: 1\n c: 2"]

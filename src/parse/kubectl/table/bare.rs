@@ -26,6 +26,10 @@ fn state(kind: &str, namespace: Option<&str>, name: &str) -> State {
 
 /// Allocates only for a row that it knows.
 pub(super) fn parse(text: &str) -> Option<State> {
+    let (first, rest) = word(text);
+    if rest.is_empty() || !first.starts_with(|c: char| c.is_ascii_lowercase() || c.is_ascii_digit()) {
+        return None;
+    }
     let in_namespace = || {
         named(text, "")
             .and_then(|(namespace, rest)| pod(Some(namespace), rest).or_else(|| claim(Some(namespace), rest)))

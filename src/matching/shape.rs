@@ -1,0 +1,111 @@
+//! A text's shape is the text with every digit made zero. Logs repeat their shapes far more than their lines.
+
+use std::hash::{BuildHasher, Hasher};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use foldhash::quality::RandomState;
+
+const BLOCK: usize = 32;
+const WAYS: usize = 4;
+/// These take 2 MiB.
+const BUCKETS: usize = 1 << 16;
+
+/// Stands for a shape and a question about it. The seed is random, so no input can aim at a collision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Shape(u64);
+
+/// Answers of yes or no, which all threads share. Newer ones push out older ones.
+#[derive(Debug, Default)]
+pub(super) struct Shapes {
+    seed: RandomState,
+    /// Each slot is a shape with the answer for its lowest bit.
+    buckets: OnceLock<Box<[Bucket]>>,
+}
+
+#[derive(Debug, Default)]
+#[repr(align(32))]
+struct Bucket([AtomicU64; WAYS]);
+
+/// Gives all digits one value, and every other byte a value of its own, in two SIMD instructions.
+fn without_digits(block: &[u8; BLOCK]) -> [u8; BLOCK] {
+    let mut masked = *block;
+    for byte in &mut masked {
+        *byte = byte.wrapping_sub(b'0').max(9);
+    }
+    masked
+}
+
+impl Shapes {
+    pub fn of(&self, text: &str, question: u8, buffer: &mut Vec<[u8; BLOCK]>) -> Shape {
+        let bytes = text.as_bytes();
+        // Only whole blocks compile to SIMD, so the last one overlaps the one before it.
+        let last = bytes.last_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; BLOCK];
+            padded[..bytes.len()].copy_from_slice(bytes);
+            padded
+        });
+        let blocks = bytes.as_chunks().0;
+        if buffer.len() <= blocks.len() {
+            buffer.resize(blocks.len() + 1, last);
+        }
+        for (masked, block) in buffer.iter_mut().zip(blocks) {
+            *masked = without_digits(block);
+        }
+        buffer[blocks.len()] = without_digits(&last);
+        let mut hasher = self.seed.build_hasher();
+        hasher.write(buffer[..=blocks.len()].as_flattened());
+        hasher.write_usize(bytes.len() << 8 | usize::from(question));
+        Shape(hasher.finish())
+    }
+
+    pub fn of_exactly(&self, text: &str) -> Shape {
+        Shape(self.seed.hash_one(text))
+    }
+
+    /// Starts remembering answers, which short input is quicker without.
+    pub fn start_remembering(&self) {
+        self.buckets.get_or_init(|| std::iter::repeat_with(Bucket::default).take(BUCKETS).collect());
+    }
+
+    fn bucket(&self, shape: Shape) -> Option<&[AtomicU64; WAYS]> {
+        Some(&self.buckets.get()?.get((shape.0 >> 32) as usize % BUCKETS)?.0)
+    }
+
+    /// Brings the answer into the processor's cache.
+    pub fn prefetch(&self, shape: Shape) {
+        std::hint::black_box(self.bucket(shape).map(|slots| slots[0].load(Ordering::Relaxed)));
+    }
+
+    pub fn answer(&self, shape: Shape) -> Option<bool> {
+        let mut slots = self.bucket(shape)?.iter().map(|slot| slot.load(Ordering::Relaxed));
+        slots.find(|slot| slot | 1 == shape.0 | 1).map(|slot| slot & 1 == 1)
+    }
+
+    pub fn remember(&self, shape: Shape, answer: bool) {
+        let Some(slots) = self.bucket(shape) else { return };
+        let free = slots.iter().find(|slot| slot.load(Ordering::Relaxed) == 0);
+        let slot = free.unwrap_or(&slots[(shape.0 >> 1) as usize % WAYS]);
+        slot.store(shape.0 & !1 | u64::from(answer), Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_digits_are_ignored_wherever_they_stand() {
+        let shapes = Shapes::default();
+        let shape = |text: &[u8]| shapes.of(std::str::from_utf8(text).unwrap(), 0, &mut Vec::new());
+        for length in 1..4 * BLOCK {
+            let text = vec![b'7'; length];
+            assert_ne!(shape(&text), shape(&text[1..]));
+            for (at, byte) in (0..length).flat_map(|at| b"/09:\0".map(|byte| (at, byte))) {
+                let mut other = text.clone();
+                other[at] = byte;
+                assert_eq!(shape(&text) == shape(&other), byte.is_ascii_digit(), "{other:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Quick scans of the short runs of bytes that every line is probed for.
+
+/// ASCII letters and digits, and some punctuation.
+pub(super) struct Alphabet([bool; 256]);
+
+impl Alphabet {
+    pub const fn with(punctuation: &[u8]) -> Self {
+        let (mut members, mut at) = ([false; 256], 0);
+        while at < members.len() {
+            members[at] = (at as u8).is_ascii_alphanumeric();
+            at += 1;
+        }
+        at = 0;
+        while at < punctuation.len() {
+            members[punctuation[at] as usize] = true;
+            at += 1;
+        }
+        Self(members)
+    }
+
+    /// The members that `text` starts with, and the rest.
+    pub fn split<'a>(&self, text: &'a str) -> (&'a str, &'a str) {
+        let end = text.bytes().position(|byte| !self.0[usize::from(byte)]);
+        end.and_then(|end| text.split_at_checked(end)).unwrap_or((text, ""))
+    }
+}
+
+/// At most `length` bytes from the start.
+pub(super) fn head(text: &str, length: usize) -> &[u8] {
+    &text.as_bytes()[..text.len().min(length)]
+}
+
+/// The first word, and what follows it with its leading space.
+pub(super) fn word(text: &str) -> (&str, &str) {
+    const ONES: u64 = u64::MAX / 255;
+    let text = text.trim_ascii_start();
+    let has_blank = |bytes: &[u8; 8]| {
+        let bytes = u64::from_le_bytes(*bytes);
+        bytes.wrapping_sub(ONES * u64::from(b' ' + 1)) & !bytes & (ONES << 7) != 0
+    };
+    let solid = 8 * text.as_bytes().as_chunks().0.iter().take_while(|bytes| !has_blank(bytes)).count();
+    let end = text.as_bytes()[solid..].iter().position(u8::is_ascii_whitespace);
+    end.and_then(|end| text.split_at_checked(solid + end)).unwrap_or((text, ""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_ends_at_white_space_alone_whatever_its_length() {
+        for length in 0..20 {
+            let first = format!("é{}\u{1}!", "x".repeat(length));
+            for rest in ["", " and more words", "\tx", "\n"] {
+                assert_eq!(word(&format!("  {first}{rest}")), (first.as_str(), rest));
+            }
+        }
+    }
+}
