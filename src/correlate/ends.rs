@@ -1,5 +1,9 @@
 //! The objects at either end of a link: what a finding is about, and what it calls.
 
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
 use super::Scanned;
 use super::finding::{Finding, is_workload};
 use crate::model::ObjectRef;
@@ -10,6 +14,8 @@ use crate::signature::Database;
 pub(super) struct Ends {
     /// The objects that it is about.
     pub objects: Vec<ObjectRef>,
+    /// A bit for each of their names. Findings that share no bit share no object.
+    pub object_bits: u64,
     /// What it depends on, as a caller.
     pub callees: Vec<ObjectRef>,
     pub claims: Vec<String>,
@@ -70,7 +76,9 @@ impl Ends {
 
         let mut claims: Vec<String> = finding.values("claim").map(str::to_owned).collect();
         claims.extend(who.pod().into_iter().flat_map(|pod| facts.pod_details(pod, None).claims));
-        Self { objects, callees, claims }
+        let bit = |object: &ObjectRef| 1 << (FixedState::default().hash_one(&object.name) % 64);
+        let object_bits = objects.iter().map(bit).fold(0, |bits, bit| bits | bit);
+        Self { objects, object_bits, callees, claims }
     }
 }
 

@@ -288,10 +288,12 @@ impl Linker<'_> {
 
     fn same_workload(&self, cause: usize, symptom: usize) -> Option<Shared> {
         let (from, to) = (&self.findings[cause], &self.findings[symptom]);
-        let on_other_nodes = from.who.node.as_ref().zip(to.who.node.as_ref()).is_some_and(|(a, b)| !is_same_node(a, b));
-        let mut objects = self.ends[cause].objects.iter().filter(|object| !(object.is(COMPONENT) && on_other_nodes));
-        if let Some(object) =
-            objects.find(|object| self.ends[symptom].objects.iter().any(|other| is_same(object, other)))
+        let on_other_nodes =
+            || from.who.node.as_ref().zip(to.who.node.as_ref()).is_some_and(|(a, b)| !is_same_node(a, b));
+        let mut objects = self.ends[cause].objects.iter().filter(|object| !(object.is(COMPONENT) && on_other_nodes()));
+        if self.ends[cause].object_bits & self.ends[symptom].object_bits != 0
+            && let Some(object) =
+                objects.find(|object| self.ends[symptom].objects.iter().any(|other| is_same(object, other)))
         {
             return Some(Shared::Object(format!("{}, {}", object.kind.to_lowercase(), object.name)));
         }

@@ -1,63 +1,67 @@
 //! The named values of one hit.
 
-use std::cmp::Ordering;
+use smallvec::SmallVec;
 
 use crate::parse::command::is_name;
 use crate::signature::Database;
 
 /// Sorted by name. The first value given for a name stays.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Values {
     /// Each name and then its value, end to end, so that a storm's hits need not allocate.
     text: String,
-    lengths: Vec<(usize, usize)>,
+    /// Where each name starts, where its value does, and where that ends.
+    places: SmallVec<[[u32; 3]; 6]>,
+}
+
+impl PartialEq for Values {
+    fn eq(&self, other: &Self) -> bool {
+        self.text.len() == other.text.len() && self.iter().eq(other.iter())
+    }
 }
 
 impl Values {
+    fn part(&self, start: u32, end: u32) -> &str {
+        self.text.get(start as usize..end as usize).unwrap_or_default()
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
+        let mut alike = self.places.iter().filter(|[start, value, _]| (value - start) as usize == name.len());
+        alike.find(|&&[start, value, _]| self.part(start, value) == name).map(|&[_, value, end]| self.part(value, end))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.lengths.iter().scan(self.text.as_str(), |rest, &(name, value)| {
-            let (name, after) = rest.split_at_checked(name)?;
-            let (value, after) = after.split_at_checked(value)?;
-            *rest = after;
-            Some((name, value))
-        })
+        self.places.iter().map(|&[start, value, end]| (self.part(start, value), self.part(value, end)))
     }
 
     /// With each value changed, or left out for `None`.
     pub fn changed<'a, T: AsRef<str>>(&'a self, mut change: impl FnMut(&str, &'a str) -> Option<T>) -> Self {
         let mut changed = Self::default();
         for (name, value) in self.iter().filter_map(|(name, value)| Some((name, change(name, value)?))) {
-            changed.text.extend([name, value.as_ref()]);
-            changed.lengths.push((name.len(), value.as_ref().len()));
+            changed.insert(changed.places.len(), name, value.as_ref());
         }
         changed
     }
 
     pub fn clear(&mut self) {
         self.text.clear();
-        self.lengths.clear();
+        self.places.clear();
+    }
+
+    /// Values come from one record, which is far too short to overflow a place.
+    fn insert(&mut self, place: usize, name: &str, value: &str) {
+        let start = self.text.len();
+        self.text.push_str(name);
+        self.text.push_str(value);
+        self.places.insert(place, [start, start + name.len(), self.text.len()].map(|at| at as u32));
     }
 
     pub fn add(&mut self, name: &str, value: &str) {
         let value = value.trim();
-        if value.is_empty() {
-            return;
+        let order = |&[start, value, _]: &[u32; 3]| self.part(start, value).bytes().cmp(name.bytes());
+        if let (Err(place), false) = (self.places.binary_search_by(order), value.is_empty()) {
+            self.insert(place, name, value);
         }
-        let (mut place, mut at) = (0, 0);
-        for (known, value) in self.iter() {
-            match known.bytes().cmp(name.bytes()) {
-                Ordering::Less => (place, at) = (place + 1, at + known.len() + value.len()),
-                Ordering::Equal => return,
-                Ordering::Greater => break,
-            }
-        }
-        self.lengths.insert(place, (name.len(), value.len()));
-        self.text.insert_str(at, name);
-        self.text.insert_str(at + name.len(), value);
     }
 
     pub fn add_some(&mut self, name: &str, value: Option<&str>) {
@@ -65,7 +69,9 @@ impl Values {
     }
 
     pub fn keep_shared_with(&mut self, other: &Self) {
-        *self = self.changed(|name, value| other.get(name).filter(|theirs| *theirs == value));
+        if self.iter().any(|(name, value)| other.get(name) != Some(value)) {
+            *self = self.changed(|name, value| other.get(name).filter(|theirs| *theirs == value));
+        }
     }
 
     /// Adds a capture. A pod may be written `namespace/name` or `name_namespace`.
@@ -87,9 +93,12 @@ impl Values {
 
     /// Completes `address`, `host`, `port` and `peer` from each other.
     pub(super) fn describe_peer(&mut self, database: &Database) {
-        if let Some(address) = self.get("address").map(str::to_owned).filter(|address| !address.starts_with('/')) {
-            let authority = address.split_once("://").map_or(address.as_str(), |(_, rest)| rest);
-            let authority = authority.split('/').next().unwrap_or_default();
+        if let Some(address) = self.get("address").filter(|address| !address.starts_with('/')).map(str::to_owned) {
+            let mut authority = address.as_str();
+            if authority.contains('/') {
+                let after_scheme = authority.split_once("://").map_or(authority, |(_, rest)| rest);
+                authority = after_scheme.split('/').next().unwrap_or_default();
+            }
             let split = authority.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
             self.add("host", split.map_or(authority, |(host, _)| host).trim_matches(['[', ']']));
             self.add_some("port", split.map(|(_, port)| port));
@@ -97,7 +106,7 @@ impl Values {
             self.add("address", &format!("{host}:{port}"));
         }
         let port = self.get("port").and_then(|port| port.parse().ok());
-        if let Some(peer) = database.peers.iter().find(|peer| port.is_some_and(|port| peer.ports.contains(&port))) {
+        if let Some(peer) = port.and_then(|port| database.peer_at(port)) {
             self.add("peer", &peer.name);
         }
     }

@@ -55,9 +55,8 @@ impl Redactor {
 
 /// `None` if there is nothing to mask.
 fn mask(text: &str) -> Option<String> {
-    let lowercase = text.to_ascii_lowercase();
     let mut secrets = RULES.fields.find(text);
-    let matches = RULES.patterns.iter().flat_map(|rule| rule.find(text, &lowercase));
+    let matches = RULES.called_for(text).flat_map(|rule| rule.find(text));
     secrets.extend(matches.filter(|found| !text.get(found.clone()).is_some_and(|value| RULES.fields.is_plain(value))));
     secrets.retain(|secret| !text.get(secret.start..).is_some_and(|rest| rest.starts_with(MASK)));
     secrets.sort_by_key(|secret| secret.start);

@@ -30,7 +30,11 @@ fn every_rule_finds_its_own_examples() {
     for rule in &RULES.patterns {
         assert!(!rule.masks.is_empty(), "{} has no example", rule.name);
         for (input, _) in rule.masks.iter().map(|example| unmark(example)) {
-            assert!(!rule.find(&input, &input.to_ascii_lowercase()).is_empty(), "{} misses {input}", rule.name);
+            assert!(
+                !(RULES.called_for(&input).all(|called| called.name != rule.name) || rule.find(&input).is_empty()),
+                "{} misses {input}",
+                rule.name
+            );
         }
     }
 }

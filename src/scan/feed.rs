@@ -110,6 +110,13 @@ impl Feed {
         }
     }
 
+    /// Large enough never to grow, unless a line is very long.
+    fn spare_buffer(&self) -> Vec<u8> {
+        self.spare_buffers
+            .try_recv()
+            .unwrap_or_else(|_| Vec::with_capacity(self.chunk_size + READ_SIZE.min(self.chunk_size)))
+    }
+
     fn close_followed(&mut self, index: usize) -> Option<SourceInfo> {
         let (source, info, chunker) = self.followed.remove(&index)?;
         let (rest, totals) = chunker.finish();
@@ -136,7 +143,7 @@ impl Visitor for Feed {
             if let Some((_, chunker)) = &mut *lock(&self.shared.reading) {
                 chunker.append(&self.scratch[..count]);
                 if chunker.len() >= self.chunk_size {
-                    let chunk = chunker.take_records(self.spare_buffers.try_recv().unwrap_or_default());
+                    let chunk = chunker.take_records(self.spare_buffer());
                     chunk.into_iter().for_each(|chunk| self.deal(source, &section, chunk));
                 }
             }

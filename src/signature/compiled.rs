@@ -1,7 +1,7 @@
 //! Runs patterns. Each is compiled when a record first holds its literals.
 //!
 //! Most patterns meet few records, and building automata for them would cost more than all their searches. So a
-//! backtracker tries the few places where a match could start, and automata are built only for what that is bad at.
+//! backtracker tries the few places where a match could start, and only a busy pattern gets automata.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -25,7 +25,9 @@ const LARGEST_CACHE: usize = 256 << 10;
 /// Trying each of many openings in turn could take quadratic time.
 const MOST_OPENINGS_TRIED: usize = 8;
 /// Backtracking from every byte of this much text costs about what building the automata does.
-const BYTES_BEFORE_AUTOMATA: usize = 8 << 10;
+const EFFORT_OF_AUTOMATA: usize = 16 << 10;
+/// Backtracking from one place is about this much quicker.
+const ANCHORED_SAVING: usize = 3;
 
 /// A name, and where its value stands.
 pub(crate) type Capture<'a> = (&'a str, Range<usize>);
@@ -36,7 +38,7 @@ type Slots = [Option<NonMaxUsize>];
 pub(crate) struct Regex {
     openings: Vec<Finder<'static>>,
     backtracker: BoundedBacktracker,
-    bytes_searched: AtomicUsize,
+    effort: AtomicUsize,
     automata: OnceLock<Option<meta::Regex>>,
 }
 
@@ -55,23 +57,11 @@ impl Regex {
         })
     }
 
-    fn search(&self, pattern: &Pattern, text: &Text<'_>, slots: &mut Slots) -> bool {
-        let from = |start: usize| Input::new(text.exact).range(start..);
-        let mut start = 0;
-        for _ in (0..MOST_OPENINGS_TRIED).filter(|_| !self.openings.is_empty()) {
-            let rest = &text.folded.as_bytes()[start..];
-            let Some(ahead) = self.openings.iter().filter_map(|opening| opening.find(rest)).min() else { return false };
-            start += ahead;
-            match self.backtrack(&from(start).anchored(Anchored::Yes), slots) {
-                Some(true) => return true,
-                Some(false) => start += 1,
-                None => break,
-            }
-        }
-        let length = text.exact.len() - start;
+    fn run(&self, pattern: &Pattern, input: &Input<'_>, slots: &mut Slots) -> bool {
+        let effort = input.get_span().len() / if input.get_anchored().is_anchored() { ANCHORED_SAVING } else { 1 };
         if self.automata.get().is_none()
-            && self.bytes_searched.fetch_add(length, Ordering::Relaxed) + length < BYTES_BEFORE_AUTOMATA
-            && let Some(is_found) = self.backtrack(&from(start), slots)
+            && self.effort.fetch_add(effort, Ordering::Relaxed).saturating_add(effort) < EFFORT_OF_AUTOMATA
+            && let Some(is_found) = self.backtrack(input, slots)
         {
             return is_found;
         }
@@ -81,9 +71,23 @@ impl Regex {
             meta::Builder::new().syntax(syntax()).configure(config).build(&pattern.expanded()).ok()
         });
         automata.as_ref().is_some_and(|automata| match slots {
-            [] => automata.search_half(&from(start)).is_some(),
-            _ => automata.search_slots(&from(start), slots).is_some(),
+            [] => automata.is_match(input.clone()),
+            _ => automata.search_slots(input, slots).is_some(),
         })
+    }
+
+    fn search(&self, pattern: &Pattern, text: &Text<'_>, slots: &mut Slots) -> bool {
+        let from = |start: usize| Input::new(text.exact).range(start..);
+        let mut start = 0;
+        for _ in (0..MOST_OPENINGS_TRIED).filter(|_| !self.openings.is_empty()) {
+            let rest = &text.folded.as_bytes()[start..];
+            let Some(ahead) = self.openings.iter().filter_map(|opening| opening.find(rest)).min() else { return false };
+            if self.run(pattern, &from(start + ahead).anchored(Anchored::Yes), slots) {
+                return true;
+            }
+            start += ahead + 1;
+        }
+        self.run(pattern, &from(start), slots)
     }
 }
 
@@ -99,7 +103,7 @@ impl Pattern {
             None => error.to_string(),
         })?;
         let openings = self.openings.iter().map(|opening| Finder::new(opening).into_owned()).collect();
-        Ok(Regex { openings, backtracker, bytes_searched: AtomicUsize::new(0), automata: OnceLock::new() })
+        Ok(Regex { openings, backtracker, effort: AtomicUsize::new(0), automata: OnceLock::new() })
     }
 
     /// Loading has refused any pattern that does not compile.

@@ -18,6 +18,7 @@ pub(crate) struct Database {
     pub values: Vec<ValueRule>,
     pub peers: Vec<Peer>,
     by_id: HashMap<String, SignatureId>,
+    peers_by_port: OnceLock<HashMap<u16, usize>>,
     /// Worked out when a signature is first hit.
     consequences: Vec<OnceLock<Consequences>>,
     tried_reasons: Vec<OnceLock<Vec<usize>>>,
@@ -89,6 +90,15 @@ impl Database {
 
     pub fn find(&self, id: &str) -> Option<SignatureId> {
         self.by_id.get(id).copied()
+    }
+
+    /// The first peer that is known to listen on `port`.
+    pub fn peer_at(&self, port: u16) -> Option<&Peer> {
+        let by_port = self.peers_by_port.get_or_init(|| {
+            let peers = self.peers.iter().enumerate().rev();
+            peers.flat_map(|(place, peer)| peer.ports.iter().map(move |&port| (port, place))).collect()
+        });
+        self.peers.get(*by_port.get(&port)?)
     }
 
     pub fn effect(&self, id: &str) -> Option<(usize, &Effect)> {

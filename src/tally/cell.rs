@@ -1,9 +1,11 @@
 //! The hits of one signature about one thing in one log.
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::{Sample, Times};
 use crate::matching::{Recovers, Values};
@@ -38,8 +40,8 @@ pub(crate) struct Cell {
     pub first_at: Location,
     pub last_at: Location,
     /// The first few distinct sets of values. They all agree on the values that identify the cell.
-    pub rows: Vec<Values>,
-    pub samples: Vec<Sample>,
+    pub rows: SmallVec<[Values; 1]>,
+    pub samples: SmallVec<[Sample; 1]>,
     /// The other signatures that matched its first record.
     pub outdone: Vec<SignatureId>,
     /// One of its records was logged at fatal level.
@@ -62,8 +64,8 @@ impl Cell {
             age: None,
             first_at: record.at,
             last_at: record.at,
-            rows: Vec::new(),
-            samples: Vec::new(),
+            rows: SmallVec::new(),
+            samples: SmallVec::new(),
             outdone: Vec::new(),
             is_fatal: false,
             is_overflow: false,
@@ -93,9 +95,9 @@ impl Cell {
     }
 
     /// Merges a cell about something else, keeping only the names that are true of both.
-    fn absorb(&mut self, mut other: Self) {
+    fn absorb(&mut self, other: &mut Self) {
         self.object.take_if(|object| other.object.as_ref() != Some(object));
-        if self.origin != other.origin {
+        if self.origin != other.origin && *self.origin != Origin::default() {
             self.origin = Arc::default();
         }
         self.rows.truncate(1);
@@ -106,20 +108,20 @@ impl Cell {
         self.merge(other);
     }
 
-    fn merge(&mut self, later: Self) {
+    fn merge(&mut self, later: &mut Self) {
         self.count += later.count;
         self.is_fatal |= later.is_fatal;
         self.repeats = self.repeats.saturating_add(later.repeats);
-        self.times.merge(later.times);
+        self.times.merge(&later.times);
         self.add_age(later.age);
         (self.first_at, self.last_at) = (self.first_at.min(later.first_at), self.last_at.max(later.last_at));
-        for row in later.rows {
+        for row in later.rows.drain(..) {
             if self.wants_row(&row) {
                 self.rows.push(row);
             }
         }
-        self.samples.extend(later.samples);
-        self.samples.truncate(SAMPLES_PER_CELL);
+        let room = SAMPLES_PER_CELL.saturating_sub(self.samples.len());
+        self.samples.extend(later.samples.drain(..).take(room));
     }
 }
 
@@ -144,13 +146,13 @@ impl Cells {
     }
 
     pub(super) fn merge(&mut self, later: Self) {
-        for (key, cell) in later.by_key {
-            match self.by_key.get_mut(&key) {
-                Some(known) => known.merge(*cell),
-                None => drop(self.by_key.insert(key, cell)),
+        for (key, mut cell) in later.by_key {
+            match self.by_key.entry(key) {
+                Entry::Occupied(mut known) => known.get_mut().merge(&mut cell),
+                Entry::Vacant(place) => drop(place.insert(cell)),
             }
         }
-        later.overflow.into_values().for_each(|cell| self.fold(cell));
+        later.overflow.into_values().for_each(|mut cell| self.fold(&mut cell));
         self.make_room();
     }
 
@@ -159,24 +161,27 @@ impl Cells {
         if self.by_key.len() <= MOST_CELLS {
             return;
         }
-        let mut cells: Vec<_> =
-            self.by_key.iter().map(|(key, cell)| (cell.topic, std::cmp::Reverse(cell.last_at), *key)).collect();
-        cells.sort_unstable();
-        let of_each_topic = cells.chunk_by(|a, b| a.0 == b.0);
-        let mut by_age: Vec<_> =
-            of_each_topic.flat_map(|cells| cells.iter().enumerate().map(|(rank, (.., key))| (rank, *key))).collect();
+        let mut by_topic = HashMap::<Topic, Vec<_>>::default();
+        for (key, cell) in &self.by_key {
+            by_topic.entry(cell.topic).or_default().push((std::cmp::Reverse(cell.last_at), *key));
+        }
+        let mut by_age = Vec::with_capacity(self.by_key.len());
+        for mut cells in by_topic.into_values() {
+            cells.sort_unstable();
+            by_age.extend(cells.into_iter().enumerate().map(|(rank, (_, key))| (rank, key)));
+        }
         by_age.sort_unstable();
         for (_, key) in by_age.into_iter().skip(MOST_CELLS / 2).rev() {
-            if let Some(cell) = self.by_key.remove(&key) {
-                self.fold(*cell);
+            if let Some(mut cell) = self.by_key.remove(&key) {
+                self.fold(&mut cell);
             }
         }
     }
 
-    fn fold(&mut self, cell: Cell) {
+    fn fold(&mut self, cell: &mut Cell) {
         match self.overflow.get_mut(&cell.topic) {
             Some(overflow) => overflow.absorb(cell),
-            None => drop(self.overflow.insert(cell.topic, Cell { is_overflow: true, ..cell })),
+            None => drop(self.overflow.insert(cell.topic, Cell { is_overflow: true, ..cell.clone() })),
         }
     }
 }

@@ -1,20 +1,24 @@
 //! When hits happened: a histogram whose buckets widen as its range grows.
 
+use smallvec::SmallVec;
+
 use crate::model::{Stamp, Timestamp};
 
 const MOST_BUCKETS: i64 = 32;
 
 /// Years are only settled at the end, so times without one are kept apart, by half-year in case they span New Year.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Times([Option<Box<Histogram>>; 3]);
+pub(crate) struct Times(SmallVec<[Histogram; 1]>);
 
 #[derive(Clone, Debug)]
 struct Histogram {
+    /// 0 for times with a year, or else the half of the year.
+    era: u8,
     first: Stamp,
     last: Stamp,
     /// Buckets are `1 << shift` seconds wide, and sorted by their number.
     shift: u32,
-    buckets: Vec<(i64, u64)>,
+    buckets: SmallVec<[(i64, u64); 2]>,
 }
 
 /// Times with their years settled.
@@ -31,11 +35,16 @@ pub(crate) struct Span {
 impl Histogram {
     fn cover(&mut self, first: Stamp, last: Stamp) {
         (self.first, self.last) = (self.first.min(first), self.last.max(last));
+        let earlier_shift = self.shift;
         while (self.last.seconds >> self.shift) - (self.first.seconds >> self.shift) >= MOST_BUCKETS {
             self.shift += 1;
-            for (number, count) in std::mem::take(&mut self.buckets) {
-                self.count(number >> 1, count);
-            }
+        }
+        if self.shift > earlier_shift {
+            self.buckets.iter_mut().for_each(|(number, _)| *number >>= self.shift - earlier_shift);
+            self.buckets.dedup_by(|later, kept| {
+                kept.1 += if later.0 == kept.0 { later.1 } else { 0 };
+                later.0 == kept.0
+            });
         }
     }
 
@@ -48,36 +57,39 @@ impl Histogram {
 }
 
 impl Times {
+    /// The one that `time` belongs in, which is empty if it is new.
+    fn histogram(&mut self, time: Stamp) -> &mut Histogram {
+        let era = if time.has_year { 0 } else { 1 + u8::from(time.in_second_half()) };
+        let place = self.0.binary_search_by_key(&era, |histogram| histogram.era).unwrap_or_else(|place| {
+            self.0.insert(place, Histogram { era, first: time, last: time, shift: 0, buckets: SmallVec::new() });
+            place
+        });
+        &mut self.0[place]
+    }
+
     pub fn add(&mut self, time: Stamp, count: u64) {
-        let era = if time.has_year { 0 } else { 1 + usize::from(time.in_second_half()) };
-        let histogram = self.0[era]
-            .get_or_insert_with(|| Box::new(Histogram { first: time, last: time, shift: 0, buckets: Vec::new() }));
+        let histogram = self.histogram(time);
         histogram.cover(time, time);
         histogram.count(time.seconds >> histogram.shift, count);
     }
 
-    pub fn merge(&mut self, other: Self) {
-        for (ours, theirs) in self.0.iter_mut().zip(other.0) {
-            match (ours.as_mut(), theirs) {
-                (Some(ours), Some(theirs)) => {
-                    ours.cover(theirs.first, theirs.last);
-                    for (number, count) in theirs.buckets {
-                        ours.count((number << theirs.shift) >> ours.shift, count);
-                    }
-                }
-                (None, theirs) => *ours = theirs,
-                (Some(_), None) => {}
+    pub fn merge(&mut self, other: &Self) {
+        for theirs in &other.0 {
+            let ours = self.histogram(theirs.first);
+            ours.cover(theirs.first, theirs.last);
+            for (number, count) in &theirs.buckets {
+                ours.count((number << theirs.shift) >> ours.shift, *count);
             }
         }
     }
 
     /// The latest time that came with a year.
     pub fn newest_dated(&self) -> Option<Stamp> {
-        self.0[0].as_ref().map(|histogram| histogram.last)
+        self.0.first().map(|histogram| histogram.last).filter(|last| last.has_year)
     }
 
     pub fn resolve(&self, anchor: Timestamp) -> Option<Span> {
-        let spans = self.0.iter().flatten().map(|histogram| {
+        let spans = self.0.iter().map(|histogram| {
             let (first, last, shift) = (histogram.first, histogram.last, histogram.shift);
             let start = |number: i64| Stamp { seconds: (number << shift).max(first.seconds), ..first }.resolve(anchor);
             let ends = [first.resolve(anchor), last.resolve(anchor)];

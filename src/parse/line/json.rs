@@ -67,7 +67,27 @@ fn text_of(raw: &str) -> Cow<'_, str> {
 impl<'a> Object<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         // serde_json words an error about any other value, which is slow.
-        text.starts_with('{').then(|| serde_json::from_str(text).ok())?
+        text.starts_with('{').then(|| Self::of_plain_strings(text).or_else(|| serde_json::from_str(text).ok()))?
+    }
+
+    /// Many entries are only strings with no escapes, which can be cut at their quotes.
+    fn of_plain_strings(text: &'a str) -> Option<Self> {
+        if text.bytes().fold(false, |is_odd, byte| is_odd | (byte < b' ') | (byte == b'\\')) {
+            return None;
+        }
+        let (mut quotes, mut members) = (memchr::memchr_iter(b'"', text.as_bytes()), Vec::with_capacity(8));
+        let mut end = 0;
+        loop {
+            let [key, key_end, value, value_end] = [quotes.next()?, quotes.next()?, quotes.next()?, quotes.next()?];
+            (key == end + 1 && text.get(key_end + 1..value)? == ":").then_some(())?;
+            end = value_end + 1;
+            members.push((text.get(key + 1..key_end)?, text.get(value..end)?));
+            match text.as_bytes().get(end..)? {
+                b"}" => return Some(Self(members)),
+                [b',', ..] => {}
+                _ => return None,
+            }
+        }
     }
 
     fn get(&self, keys: &[&str]) -> Option<&'a str> {
