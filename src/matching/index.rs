@@ -1,9 +1,8 @@
 //! The database with every pattern that can start a match numbered.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use super::prefilter::Triggers;
-use super::shape::Shapes;
 use crate::model::{Level, RecordKind};
 use crate::signature::pattern::Pattern;
 use crate::signature::schema::{LeastLevel, Only, Signature};
@@ -29,13 +28,12 @@ pub(super) type PatternId = (Owner, usize);
 pub(crate) struct Index {
     pub database: Database,
     /// What every thread starts with, before it has seen any input.
-    pub(super) triggers: OnceLock<Arc<Triggers>>,
-    pub(super) shapes: Shapes,
+    pub(super) triggers: OnceLock<Triggers>,
 }
 
 impl Index {
     pub fn new(database: Database) -> Self {
-        Self { database, triggers: OnceLock::new(), shapes: Shapes::default() }
+        Self { database, triggers: OnceLock::new() }
     }
 
     pub(super) fn patterns(&self) -> impl Iterator<Item = (PatternId, &Pattern)> {

@@ -10,8 +10,19 @@ use aho_corasick::AhoCorasick;
 const STRIDE: usize = 2;
 const WIDTH: usize = 6;
 const STRETCH: usize = WIDTH + STRIDE - 1;
-/// The filter has `1 << FILTER_BITS` words, which fit the first-level cache. A window sets two bits in one of them.
-const FILTER_BITS: u32 = 12;
+/// The filter has `1 << FILTER_BITS` words, which fit the first-level cache. A window clears three bits in one of them.
+const FILTER_BITS: u32 = 13;
+/// Looking the bits up is quicker than shifting them into place.
+static MASKS: [u32; 256] = {
+    let (mut masks, mut at) = ([0; 256], 0);
+    while at < masks.len() {
+        masks[at] = (0b1_u32 | 0b10 << (at / 32) | 0x400 << (at / 32 * 5 % 13)).rotate_left(at as u32);
+        at += 1;
+    }
+    masks
+};
+/// The search checks its bounds once for this many bytes.
+const UNROLLED: usize = 16;
 const BUCKET_BITS: u32 = 14;
 const COUNTER_BITS: u32 = 17;
 const NO_PLACE: u32 = u32::MAX;
@@ -25,15 +36,16 @@ fn top(hash: u64, bits: u32) -> usize {
     (hash >> (64 - bits)) as usize
 }
 
-fn filter_mask(hash: u64) -> u64 {
-    (1 << ((hash >> 46) & 63)) | (1 << ((hash >> 40) & 63))
+fn filter_mask(hash: u64) -> u32 {
+    MASKS[usize::from((hash >> 40) as u8)]
 }
 
 /// Eight bytes from `at`, padded with zeros at the end of the text.
+#[inline]
 fn word_at(text: &[u8], at: usize) -> u64 {
     let rest = text.get(at..).unwrap_or_default();
-    let padded = || std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0));
-    u64::from_le_bytes(rest.first_chunk().copied().unwrap_or_else(padded))
+    let padded = || rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    rest.first_chunk().copied().map_or_else(padded, u64::from_le_bytes)
 }
 
 /// How often each window has been seen in samples of the input.
@@ -45,11 +57,11 @@ impl Frequencies {
         self.0.is_empty()
     }
 
-    pub fn count(&mut self, sample: &[u8]) {
+    pub fn count(&mut self, sample: &[u8], weight: u16) {
         self.0.resize(1 << COUNTER_BITS, 0);
-        for bytes in sample.windows(8).step_by(3) {
-            let count = &mut self.0[top(hash(word_at(bytes, 0)), COUNTER_BITS)];
-            *count = count.saturating_add(1);
+        for at in 0..(sample.len() + 1).saturating_sub(WIDTH) {
+            let count = &mut self.0[top(hash(word_at(sample, at)), COUNTER_BITS)];
+            *count = count.saturating_add(weight);
         }
     }
 
@@ -69,9 +81,6 @@ impl Frequencies {
         for start in 0..=last_start {
             let second = seen(start + 1);
             best = best.min((std::mem::replace(&mut first, second) + second, start));
-            if best.0 == 0 {
-                break;
-            }
         }
         Some(best)
     }
@@ -82,7 +91,7 @@ pub(super) struct LiteralSet {
     /// All the literals, end to end.
     text: Vec<u8>,
     literals: Vec<Range<usize>>,
-    filter: Box<[u64; 1 << FILTER_BITS]>,
+    filter: Box<[u32; 1 << FILTER_BITS]>,
     /// The latest place in each bucket.
     buckets: Vec<u32>,
     places: Vec<Place>,
@@ -114,7 +123,7 @@ impl LiteralSet {
         let mut set = Self {
             text: Vec::new(),
             literals: Vec::with_capacity(literals.len()),
-            filter: Box::new([0; 1 << FILTER_BITS]),
+            filter: Box::new([u32::MAX; 1 << FILTER_BITS]),
             buckets: vec![NO_PLACE; 1 << BUCKET_BITS],
             places: Vec::with_capacity(STRIDE * literals.len()),
             short: None,
@@ -135,7 +144,7 @@ impl LiteralSet {
 
     fn add(&mut self, number: usize, literal: &[u8], offset: usize) {
         let hash = hash(word_at(literal, offset));
-        self.filter[top(hash, FILTER_BITS)] |= filter_mask(hash);
+        self.filter[top(hash, FILTER_BITS)] &= !filter_mask(hash);
         let earlier = std::mem::replace(&mut self.buckets[top(hash, BUCKET_BITS)], self.places.len() as u32);
         // No pattern is long enough to overflow these.
         let (length, offset) = (literal.len() as u16, offset as u16);
@@ -145,8 +154,7 @@ impl LiteralSet {
     #[inline]
     fn look_at(&self, text: &[u8], at: usize, word: u64, found: &mut dyn FnMut(usize)) {
         let hash = hash(word);
-        let bits = self.filter[top(hash, FILTER_BITS)];
-        if (bits >> ((hash >> 46) & 63)) & (bits >> ((hash >> 40) & 63)) & 1 != 0 {
+        if self.filter[top(hash, FILTER_BITS)] & filter_mask(hash) == 0 {
             self.verify(text, at, hash, found);
         }
     }
@@ -154,14 +162,15 @@ impl LiteralSet {
     /// Calls `found` with the number of each literal in `text`, once per occurrence.
     pub fn search(&self, text: &[u8], found: &mut dyn FnMut(usize)) {
         let mut at = 0;
-        while let Some(bytes) = text.get(at..).and_then(<[u8]>::first_chunk) {
-            let word = u64::from_le_bytes(*bytes);
-            self.look_at(text, at, word, found);
-            self.look_at(text, at + STRIDE, word >> (8 * STRIDE), found);
-            at += 2 * STRIDE;
+        while let Some(bytes) = text.get(at..).and_then(<[u8]>::first_chunk::<{ UNROLLED + 8 - STRIDE }>) {
+            for step in 0..UNROLLED / STRIDE {
+                self.look_at(text, at + step * STRIDE, word_at(bytes, step * STRIDE), found);
+            }
+            at += UNROLLED;
         }
-        if at + WIDTH <= text.len() {
+        while at + WIDTH <= text.len() {
             self.look_at(text, at, word_at(text, at), found);
+            at += STRIDE;
         }
         if let Some((automaton, numbers)) = &self.short {
             automaton.find_overlapping_iter(text).for_each(|hit| found(numbers[hit.pattern().as_usize()]));
@@ -194,10 +203,10 @@ mod tests {
         let alphabet = "the quick-brown fox";
         let literals: Vec<&str> = (3..=alphabet.len()).map(|length| &alphabet[..length]).collect();
         let mut tuned = Frequencies::default();
-        tuned.count("the quick-br the quick-b ".repeat(9).as_bytes());
+        tuned.count("the quick-br the quick-b ".repeat(9).as_bytes(), 1);
         for set in [LiteralSet::new(&literals, &Frequencies::default()), LiteralSet::new(&literals, &tuned)] {
             for (number, literal) in literals.iter().enumerate() {
-                for padding in 0..9 {
+                for padding in 0..2 * UNROLLED {
                     let text = "#".repeat(padding) + literal;
                     let mut found = Vec::new();
                     set.search(text.as_bytes(), &mut |number| found.push(number));

@@ -1,19 +1,17 @@
 //! Judges records, and remembers by their shape what it found.
 
 use std::ops::Range;
-
-use foldhash::HashMap;
+use std::sync::Arc;
 
 use super::Values;
-use super::index::{Index, PatternId, Recovers};
+use super::index::{PatternId, Recovers};
+use super::knowledge::{Knowledge, Readings, Remembered};
 use super::prefilter::Prefilter;
 use super::reading::{Hit, Reading};
 use super::shape::Shape;
 use crate::model::{Level, Record, RecordKind};
 use crate::signature::Text;
 
-/// About this much memory goes to remembering readings.
-const MOST_REMEMBERED_BYTES: usize = 8 << 20;
 /// What a fatal record that nothing explains is tried again as.
 const FATAL_PREFIX: &str = "fatal exit: ";
 /// Answers are shared between threads once one of them has been asked this many questions.
@@ -33,45 +31,36 @@ fn question(kind: Option<RecordKind>, level: Option<Level>) -> u8 {
     kind.map_or(0, |kind| kind as u8 + 1) << 4 | level.map_or(0, |level| level as u8 + 1)
 }
 
-#[derive(Debug)]
-struct Remembered<'a> {
-    reading: Reading<'a>,
-    /// The last text that an uncertain reading was true of.
-    confirmed: Option<Shape>,
-}
-
 /// One thread's use of an index.
 #[derive(Debug)]
 pub(crate) struct Matcher<'a> {
-    index: &'a Index,
-    takes_shortcuts: bool,
-    remembered: HashMap<Shape, Box<Remembered<'a>>>,
-    remembered_bytes: usize,
+    knowledge: &'a Knowledge<'a>,
+    /// Those of the shared readings that this thread has needed, which it finds without a lock.
+    readings: Readings<'a>,
     questions: u64,
-    prefilter: Prefilter,
+    prefilter: Prefilter<'a>,
     candidates: Vec<PatternId>,
     blocks: Vec<[u8; 32]>,
     folded: Vec<u8>,
 }
 
 impl<'a> Matcher<'a> {
-    /// Without shortcuts every line is decoded and nothing is remembered, which must give the same result.
-    pub fn new(index: &'a Index, takes_shortcuts: bool) -> Self {
-        let (remembered, remembered_bytes, questions, candidates, blocks, folded) = Default::default();
-        let prefilter = Prefilter::new(index);
-        Self { index, takes_shortcuts, remembered, remembered_bytes, questions, prefilter, candidates, blocks, folded }
+    pub fn new(knowledge: &'a Knowledge<'a>) -> Self {
+        let (readings, questions, candidates, blocks, folded) = Default::default();
+        let prefilter = Prefilter::new(knowledge.index, &knowledge.tuning);
+        Self { knowledge, readings, questions, prefilter, candidates, blocks, folded }
     }
 
     pub fn takes_shortcuts(&self) -> bool {
-        self.takes_shortcuts
+        self.knowledge.takes_shortcuts
     }
 
     fn shape(&mut self, text: &str, question: u8) -> Shape {
         self.questions += 1;
         if self.questions == QUESTIONS_BEFORE_SHARING {
-            self.index.shapes.start_remembering();
+            self.knowledge.shapes.start_remembering();
         }
-        self.index.shapes.of(text, question, &mut self.blocks)
+        self.knowledge.shapes.of(text, question, &mut self.blocks)
     }
 
     pub fn shape_of_raw(&mut self, raw: &str, level: Option<Level>) -> Shape {
@@ -79,17 +68,17 @@ impl<'a> Matcher<'a> {
     }
 
     pub fn prefetch(&self, shapes: impl Iterator<Item = Shape>) {
-        shapes.for_each(|shape| self.index.shapes.prefetch(shape));
+        shapes.for_each(|shape| self.knowledge.shapes.prefetch(shape));
     }
 
     /// False only if no pattern can match a log record whose whole raw text this is.
     pub fn may_match(&mut self, raw: &str, level: Option<Level>, shape: Shape) -> bool {
-        let index = self.index;
-        index.shapes.answer(shape).unwrap_or_else(|| {
+        let Knowledge { index, shapes, .. } = self.knowledge;
+        shapes.answer(shape).unwrap_or_else(|| {
             let text = Text::new(raw, &mut self.folded);
-            self.prefilter.candidates(&text, RecordKind::Log, level, index, &mut self.candidates);
+            self.prefilter.candidates(&text, RecordKind::Log, level, &mut self.candidates);
             let answer = self.candidates.iter().any(|&id| index.pattern(id).has_its_literals(&text));
-            index.shapes.remember(shape, answer);
+            shapes.remember(shape, answer);
             answer
         })
     }
@@ -97,12 +86,12 @@ impl<'a> Matcher<'a> {
     /// The patterns that would be run on a log record.
     #[cfg(test)]
     pub fn patterns_tried(&mut self, text: &Text<'_>) -> Vec<PatternId> {
-        self.prefilter.candidates(text, RecordKind::Log, None, self.index, &mut self.candidates);
-        self.candidates.iter().copied().filter(|&id| self.index.pattern(id).has_its_literals(text)).collect()
+        self.prefilter.candidates(text, RecordKind::Log, None, &mut self.candidates);
+        self.candidates.iter().copied().filter(|&id| self.knowledge.index.pattern(id).has_its_literals(text)).collect()
     }
 
     pub fn judge(&mut self, record: &Record, verdict: &mut Verdict) {
-        let database = &self.index.database;
+        let database = &self.knowledge.index.database;
         verdict.hit = None;
         verdict.values.clear();
         verdict.recoveries.clear();
@@ -131,34 +120,34 @@ impl<'a> Matcher<'a> {
 
     /// `None` if nothing matches.
     fn read(&mut self, exact: &str, record: &Record) -> Option<&Reading<'a>> {
-        let (index, shape) = (self.index, self.shape(exact, question(Some(record.kind), record.level)));
-        let is_known = match self.remembered.get_mut(&shape) {
-            _ if !self.takes_shortcuts => false,
-            Some(known) if known.reading.is_certain() => true,
-            Some(known) => {
-                let text = Some(index.shapes.of_exactly(exact));
-                std::mem::replace(&mut known.confirmed, text) == text
-                    || known.reading.holds_for(&Text::new(exact, &mut self.folded))
+        let (knowledge, shape) = (self.knowledge, self.shape(exact, question(Some(record.kind), record.level)));
+        let mut holds = |(reading, confirmed): &mut Remembered<'a>| {
+            let text = confirmed.map(|_| knowledge.shapes.of_exactly(exact));
+            std::mem::replace(confirmed, text) == text || reading.holds_for(&Text::new(exact, &mut self.folded))
+        };
+        let is_known = match self.readings.by_shape.get_mut(&shape) {
+            _ if !knowledge.takes_shortcuts => false,
+            Some(ours) => holds(ours),
+            None if knowledge.shapes.answer(shape) == Some(false) => return None,
+            None => {
+                let theirs = knowledge.readings().by_shape.get(&shape).cloned();
+                let theirs = theirs.and_then(|mut theirs| holds(&mut theirs).then_some(theirs));
+                theirs.map(|theirs| self.readings.add(shape, theirs)).is_some()
             }
-            None if index.shapes.answer(shape) == Some(false) => return None,
-            None => false,
         };
         if !is_known {
             let text = Text::new(exact, &mut self.folded);
-            self.prefilter.candidates(&text, record.kind, record.level, index, &mut self.candidates);
-            let reading = Reading::new(index, &self.candidates, &text);
+            self.prefilter.candidates(&text, record.kind, record.level, &mut self.candidates);
+            let reading = Reading::new(knowledge.index, &self.candidates, &text);
             if reading.is_empty() && reading.is_certain() {
-                index.shapes.remember(shape, false);
+                knowledge.shapes.remember(shape, false);
                 return None;
             }
-            self.remembered_bytes += reading.bytes();
-            if self.remembered_bytes >= MOST_REMEMBERED_BYTES {
-                self.remembered.clear();
-                self.remembered_bytes = 0;
-            }
-            let confirmed = (!reading.is_certain()).then(|| index.shapes.of_exactly(exact));
-            self.remembered.insert(shape, Box::new(Remembered { reading, confirmed }));
+            let confirmed = (!reading.is_certain()).then(|| knowledge.shapes.of_exactly(exact));
+            let remembered = (Arc::new(reading), confirmed);
+            knowledge.readings().add(shape, remembered.clone());
+            self.readings.add(shape, remembered);
         }
-        self.remembered.get(&shape).map(|known| &known.reading)
+        self.readings.by_shape.get(&shape).map(|(reading, _)| &**reading)
     }
 }

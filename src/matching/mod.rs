@@ -1,6 +1,7 @@
 //! Finds which signature explains a record.
 
 mod index;
+mod knowledge;
 mod literal_set;
 mod matcher;
 mod prefilter;
@@ -11,6 +12,7 @@ mod tests;
 mod values;
 
 pub(crate) use index::{Index, Recovers};
+pub(crate) use knowledge::Knowledge;
 pub(crate) use matcher::{Matcher, Verdict};
 pub(crate) use reading::Hit;
 pub(crate) use shape::Shape;

@@ -3,7 +3,7 @@
 //! Any one of a pattern's clauses will do as its trigger. Which is rarest depends on the logs, so on long input the
 //! choice is made again from samples of the input itself.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use foldhash::{HashMap, HashMapExt};
 
@@ -13,11 +13,13 @@ use crate::model::{Level, RecordKind};
 use crate::signature::Text;
 
 /// The triggers are first chosen anew after this much has been searched, and then each time it has grown fourfold.
-const FIRST_TUNING: usize = 1 << 20;
+const FIRST_TUNING: usize = 256 << 10;
 const LONGEST_BETWEEN_TUNINGS: usize = 64 << 20;
 /// One text is sampled out of every so many bytes, up to this much of it.
-const SAMPLE_EVERY: usize = 8 << 10;
+const SAMPLE_EVERY: usize = 16 << 10;
 const SAMPLE: usize = 512;
+/// How much more a sample says of the input than a pattern's own text does.
+const SAMPLE_WEIGHT: u16 = 8;
 
 #[derive(Debug)]
 pub(super) struct Triggers {
@@ -64,47 +66,65 @@ impl Triggers {
     }
 }
 
-#[derive(Debug)]
-pub(super) struct Prefilter {
-    all: Arc<Triggers>,
-    /// Once tuned: only the patterns that can match a log record.
-    of_logs: Option<Triggers>,
+/// What all threads have seen of the input, and the triggers chosen from it.
+#[derive(Debug, Default)]
+pub(super) struct Tuning {
+    /// Only of the patterns that can match a log record.
+    of_logs: Option<Arc<Triggers>>,
     seen: Frequencies,
     bytes: usize,
-    next_tuning: usize,
+    tuned_at: usize,
 }
 
-impl Prefilter {
-    pub fn new(index: &Index) -> Self {
-        let seen = Frequencies::default();
-        let all = index.triggers.get_or_init(|| Arc::new(Triggers::new(index, &seen, |_| true))).clone();
-        Self { all, of_logs: None, seen, bytes: 0, next_tuning: FIRST_TUNING }
+impl Tuning {
+    /// `sample` stands for `bytes` of searched text.
+    fn learn(&mut self, sample: &[u8], bytes: usize, index: &Index) {
+        self.seen.count(sample, SAMPLE_WEIGHT);
+        self.bytes = self.bytes.saturating_add(bytes);
+        if self.bytes - self.tuned_at < self.tuned_at.saturating_mul(3).clamp(FIRST_TUNING, LONGEST_BETWEEN_TUNINGS) {
+            return;
+        }
+        if std::mem::replace(&mut self.tuned_at, self.bytes) == 0 {
+            // Words that many patterns hold are common in logs too, though no sample has shown them yet.
+            let literals = index.patterns().flat_map(|(_, pattern)| pattern.needs.iter().flatten());
+            literals.for_each(|literal| self.seen.count(literal.as_bytes(), 1));
+        }
+        self.of_logs = Some(Arc::new(Triggers::new(index, &self.seen, |id| index.applies(id, RecordKind::Log, None))));
+    }
+}
+
+/// One thread's triggers.
+#[derive(Debug)]
+pub(super) struct Prefilter<'a> {
+    index: &'a Index,
+    tuning: &'a Mutex<Tuning>,
+    of_logs: Option<Arc<Triggers>>,
+    bytes_since_sample: usize,
+}
+
+impl<'a> Prefilter<'a> {
+    pub fn new(index: &'a Index, tuning: &'a Mutex<Tuning>) -> Self {
+        Self { index, tuning, of_logs: None, bytes_since_sample: 0 }
     }
 
-    fn learn_from(&mut self, text: &[u8], index: &Index) {
-        let earlier = self.bytes;
-        self.bytes = earlier.saturating_add(text.len());
-        if earlier / SAMPLE_EVERY < self.bytes / SAMPLE_EVERY {
-            let at = SAMPLE_EVERY - earlier % SAMPLE_EVERY;
-            self.seen.count(text.chunks(SAMPLE).nth(at / SAMPLE).unwrap_or_default());
-        }
-        if self.bytes >= self.next_tuning {
-            self.of_logs = Some(Triggers::new(index, &self.seen, |id| index.applies(id, RecordKind::Log, None)));
-            self.next_tuning = self.bytes.saturating_add(self.bytes.saturating_mul(3).min(LONGEST_BETWEEN_TUNINGS));
+    fn learn_from(&mut self, text: &[u8]) {
+        let due = SAMPLE_EVERY.saturating_sub(self.bytes_since_sample);
+        self.bytes_since_sample = self.bytes_since_sample.saturating_add(text.len());
+        // While another thread is choosing, this one goes on with what it has.
+        if let Some(sample) = text.chunks(SAMPLE).nth(due / SAMPLE).filter(|_| due < text.len())
+            && let Ok(mut tuning) = self.tuning.try_lock()
+        {
+            tuning.learn(sample, std::mem::take(&mut self.bytes_since_sample), self.index);
+            self.of_logs.clone_from(&tuning.of_logs);
         }
     }
 
     /// The patterns that may match a record of this kind and level: sorted, and each once.
-    pub fn candidates(
-        &mut self,
-        text: &Text<'_>,
-        kind: RecordKind,
-        level: Option<Level>,
-        index: &Index,
-        out: &mut Vec<PatternId>,
-    ) {
-        self.learn_from(text.folded.as_bytes(), index);
-        self.of_logs.as_ref().filter(|_| kind == RecordKind::Log).unwrap_or(&self.all).candidates(text.folded, out);
+    pub fn candidates(&mut self, text: &Text<'_>, kind: RecordKind, level: Option<Level>, out: &mut Vec<PatternId>) {
+        self.learn_from(text.folded.as_bytes());
+        let index = self.index;
+        let all = || index.triggers.get_or_init(|| Triggers::new(index, &Frequencies::default(), |_| true));
+        self.of_logs.as_deref().filter(|_| kind == RecordKind::Log).unwrap_or_else(all).candidates(text.folded, out);
         out.retain(|&id| index.applies(id, kind, level));
     }
 }

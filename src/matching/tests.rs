@@ -1,6 +1,6 @@
 //! The prefilter and the quick ways of running a pattern must find what running every plain regex does.
 
-use super::Matcher;
+use super::{Knowledge, Matcher};
 use crate::Signatures;
 use crate::model::RecordKind;
 use crate::signature::Text;
@@ -36,7 +36,8 @@ fn every_pattern_that_matches_is_tried_and_finds_the_same() {
     let patterns = index.patterns().filter(|(id, _)| index.applies(*id, RecordKind::Log, None));
     let patterns: Vec<_> = patterns.map(|(id, pattern)| (id, pattern, pattern.plain_regex())).collect();
     // The second has seen enough input to choose other literals.
-    let mut matchers = [(); 2].map(|()| Matcher::new(index, true));
+    let knowledge = [(); 2].map(|()| Knowledge::new(index, true));
+    let mut matchers = knowledge.each_ref().map(Matcher::new);
     matchers[1].patterns_tried(&Text::new(&texts.concat().repeat(4), &mut Vec::new()));
     let (mut buffer, mut matches) = (Vec::new(), 0);
     for (at, exact) in texts.iter().enumerate() {

@@ -23,7 +23,7 @@ pub use options::{Observer, Progress, ScanOptions, TimeBound};
 
 use crate::Signatures;
 use crate::correlate::Scanned;
-use crate::matching::Index;
+use crate::matching::{Index, Knowledge};
 use crate::model::report::Report;
 use crate::redact::Redactor;
 use crate::report::{self, Presentation};
@@ -70,7 +70,7 @@ pub fn scan(
 /// One reading of the inputs.
 #[derive(Clone, Copy)]
 pub(crate) struct Pass<'a> {
-    pub index: &'a Arc<Index>,
+    pub index: &'a Index,
     pub options: &'a ScanOptions,
 }
 
@@ -103,33 +103,35 @@ impl Pass<'_> {
             0 => thread::available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_THREADS),
             threads => threads.min(MOST_THREADS),
         };
-        let redactor = self.redactor();
         // In a storm, each queued result can hold megabytes.
         let most_queued = threads + 10;
         let (ordered, messages) = bounded(most_queued);
         let (jobs, work) = bounded(2 * threads);
         let (spare, spare_buffers) = bounded(most_queued);
-        for _ in (0..threads).filter(|_| threads > 1) {
-            let (work, index, scope) = (work.clone(), self.index.clone(), scope.clone());
-            thread::Builder::new()
-                .spawn(move || worker::work(&work, Recorder::new(&index, scope, redactor, takes_shortcuts)))?;
-        }
-        drop(work);
         let shared = Arc::new(Shared::default());
         let (followed, scratch) = Default::default();
         let jobs = (threads > 1).then_some(jobs);
         let feed =
             Feed { shared: shared.clone(), ordered, jobs, spare_buffers, chunk_size, sources: 0, followed, scratch };
-        // Not joined: after a stop it may be blocked on a pipe for ever.
-        let reader = thread::Builder::new().spawn(move || feed.run(inputs, follow))?;
-
-        let mut collector = Collector::new(Recorder::new(self.index, scope.clone(), redactor, takes_shortcuts), spare);
-        let has_ended = self.collect(&mut collector, &messages, &shared, observer);
-        shared.cancelled.store(true, Ordering::Relaxed);
-        if has_ended && reader.join().is_err() {
-            return Err(io::Error::other("reading stopped early, which is a bug in logtriage"));
-        }
-        Ok(collector.finish())
+        let knowledge = Knowledge::new(self.index, takes_shortcuts);
+        let recorder = || Recorder::new(&knowledge, scope.clone(), self.redactor());
+        thread::scope(|workers| {
+            let (_running, stopped) = bounded(0);
+            for _ in (0..threads).filter(|_| threads > 1) {
+                let (work, stopped) = (work.clone(), stopped.clone());
+                thread::Builder::new().spawn_scoped(workers, move || worker::work(&work, &stopped, recorder()))?;
+            }
+            drop(work);
+            // Not always joined: after a stop it may be blocked on a pipe for ever.
+            let reader = thread::Builder::new().spawn(move || feed.run(inputs, follow))?;
+            let mut collector = Collector::new(recorder(), spare);
+            let has_ended = self.collect(&mut collector, &messages, &shared, observer);
+            shared.cancelled.store(true, Ordering::Relaxed);
+            if has_ended && reader.join().is_err() {
+                return Err(io::Error::other("reading stopped early, which is a bug in logtriage"));
+            }
+            Ok(collector.finish())
+        })
     }
 
     /// Returns whether the input ended, rather than the observer stopping it.

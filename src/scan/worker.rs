@@ -1,6 +1,9 @@
 //! Scans chunks ahead of the collector, on the guess that their section has not changed.
 
-use crossbeam_channel::{Receiver, Sender};
+use std::convert::Infallible;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crossbeam_channel::{Receiver, Sender, select};
 
 use super::chunker::Chunk;
 use super::feed::{LatestSection, lock};
@@ -26,7 +29,14 @@ pub(super) struct Outcome {
     pub tally: Option<Tally>,
 }
 
-pub(super) fn work(jobs: &Receiver<Job>, mut recorder: Recorder<'_>) {
+/// Returns when the jobs run out, or `stopped` loses its sender.
+pub(super) fn work(jobs: &Receiver<Job>, stopped: &Receiver<Infallible>, recorder: Recorder<'_>) {
+    let next = || select! { recv(jobs) -> job => job.ok(), recv(stopped) -> _ => None };
+    // The collector reports a chunk that gets no reply, and the rest of the scan still stands.
+    let _ = catch_unwind(AssertUnwindSafe(|| scan_ahead(std::iter::from_fn(next), recorder)));
+}
+
+fn scan_ahead(jobs: impl Iterator<Item = Job>, mut recorder: Recorder<'_>) {
     for Job { chunk, section, reply } in jobs {
         let assumed = lock(&section).clone();
         let mut parser = Parser::new(assumed.clone());

@@ -4,6 +4,8 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::rc::Rc;
 
 use flate2::bufread::GzDecoder;
+use liblzma::bufread::XzDecoder;
+use liblzma::stream::{CONCATENATED, Stream};
 
 use super::limits::{Budget, Limits};
 
@@ -26,8 +28,9 @@ pub(super) fn open<'a>(
         Codec::Gzip => ("gzip", Box::new(GzipMembers(Some(GzDecoder::new(stored))))),
         Codec::Bzip2 => ("bzip2", Box::new(bzip2::bufread::MultiBzDecoder::new(stored))),
         Codec::Xz => {
-            let window_and_state_kib = (1 << (limits.window_log - 10)) + 256;
-            ("xz", Box::new(lzma_rust2::XzReader::new_mem_limit(stored, true, window_and_state_kib)))
+            let window_and_state = (1 << limits.window_log) + (256 << 10);
+            let stream = Stream::new_stream_decoder(window_and_state, CONCATENATED)?;
+            ("xz", Box::new(Xz(XzDecoder::new_stream(stored, stream))))
         }
         Codec::Zstd => {
             let mut decoder = zstd::Decoder::with_buffer(stored)?;
@@ -57,7 +60,7 @@ impl<R: Read> Expanded<R> {
         let passed_on = error.raw_os_error().is_some() || text.ends_with("read in part");
         match error.kind() {
             kind if passed_on || kind == ErrorKind::UnexpectedEof => (kind, text),
-            kind if kind == ErrorKind::OutOfMemory || text.contains("too much memory") => {
+            kind if kind == ErrorKind::OutOfMemory || text.contains("memory") => {
                 (ErrorKind::Other, format!("needs too much memory to decompress; unpack it with {format} first"))
             }
             _ => (ErrorKind::Other, format!("damaged {format} data; read in part")),
@@ -77,6 +80,19 @@ impl<R: Read> Read for Expanded<R> {
                 Err(error) => self.failure = Some(self.explain(&error)),
             }
         }
+    }
+}
+
+/// Hands on what was decoded just before damage, which liblzma's reader drops. The next read still fails.
+struct Xz<R>(XzDecoder<R>);
+
+impl<R: BufRead> Read for Xz<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let earlier = self.0.total_out();
+        self.0.read(out).or_else(|error| match self.0.total_out() - earlier {
+            0 => Err(error),
+            count => Ok(count as usize),
+        })
     }
 }
 

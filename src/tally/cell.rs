@@ -147,12 +147,18 @@ impl Cells {
 
     pub(super) fn merge(&mut self, later: Self) {
         for (key, mut cell) in later.by_key {
-            match self.by_key.entry(key) {
-                Entry::Occupied(mut known) => known.get_mut().merge(&mut cell),
-                Entry::Vacant(place) => drop(place.insert(cell)),
-            }
+            let kept = match self.by_key.entry(key) {
+                Entry::Occupied(known) => {
+                    let known = known.into_mut();
+                    known.merge(&mut cell);
+                    known
+                }
+                Entry::Vacant(place) => place.insert(cell),
+            };
+            kept.samples.iter_mut().for_each(Sample::shorten);
         }
         later.overflow.into_values().for_each(|mut cell| self.fold(&mut cell));
+        self.overflow.values_mut().flat_map(|cell| &mut cell.samples).for_each(Sample::shorten);
         self.make_room();
     }
 

@@ -77,7 +77,7 @@ impl Stream {
 }
 
 impl Tally {
-    pub fn merge(&mut self, later: Self) {
+    pub fn merge(&mut self, mut later: Self) {
         self.cells.merge(later.cells);
         for (signature, more) in later.harmless {
             self.harmless.entry(signature).and_modify(|known| known.count += more.count).or_insert(more);
@@ -86,6 +86,7 @@ impl Tally {
         for (start, stream) in later.streams {
             self.add_stream(start, stream);
         }
+        later.last_errors.values_mut().for_each(Sample::shorten);
         self.last_errors.extend(later.last_errors);
         while self.last_errors.len() > MOST_LAST_ERRORS {
             self.last_errors.pop_first();

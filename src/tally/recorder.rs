@@ -7,7 +7,7 @@ use super::cell::SAMPLES_PER_CELL;
 use super::sample::floor;
 use super::{Cell, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::facts::Facts;
-use crate::matching::{Hit, Index, Matcher, Values, Verdict};
+use crate::matching::{Hit, Knowledge, Matcher, Values, Verdict};
 use crate::model::{Level, Location, Record, RecordKind, Stamp};
 use crate::parse::{Section, SectionSink, Sink};
 use crate::redact::Redactor;
@@ -31,16 +31,15 @@ pub(crate) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(index: &'a Index, scope: Scope, redactor: Redactor, takes_shortcuts: bool) -> Self {
+    pub fn new(knowledge: &'a Knowledge<'a>, scope: Scope, redactor: Redactor) -> Self {
         let (verdict, tally, start, stream, template) = Default::default();
-        let (matcher, database) = (Matcher::new(index, takes_shortcuts), &index.database);
+        let (matcher, database) = (Matcher::new(knowledge), &knowledge.index.database);
         Self { matcher, database, verdict, scope, redactor, tally, start, stream, template }
     }
 
     /// All that has been recorded since the last call.
     pub fn take(&mut self) -> Tally {
         self.leave_section();
-        self.tally.last_errors.values_mut().for_each(|error| error.shorten(self.redactor));
         std::mem::take(&mut self.tally)
     }
 
@@ -132,7 +131,7 @@ impl<'a> Recorder<'a> {
         if matches!(record.kind, RecordKind::Log | RecordKind::Command)
             && self.tally.last_errors.len() < MOST_LAST_ERRORS
         {
-            self.tally.last_errors.insert((self.start, record.origin.clone()), Sample::whole(record));
+            self.tally.last_errors.insert((self.start, record.origin.clone()), sample());
         }
     }
 }

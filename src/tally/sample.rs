@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::model::{Location, Origin, Record};
 use crate::redact::Redactor;
 
-/// A longer record is reduced to its excerpt at once, to bound memory.
+/// A longer record is reduced to its excerpt, to bound memory.
 const LONGEST_KEPT: usize = 1500;
 /// A record up to this long is quoted whole.
 const LONGEST_WHOLE: usize = 360;
@@ -18,23 +18,21 @@ pub(crate) struct Sample {
     pub text: String,
     pub span: Range<usize>,
     pub reason_span: Option<Range<usize>>,
+    /// How to mask it before it is cut, while it is still too long.
+    to_shorten: Option<Redactor>,
 }
 
 impl Sample {
     pub fn new(record: &Record, span: Range<usize>, reason_span: Option<Range<usize>>, redactor: Redactor) -> Self {
-        let mut sample = Self { span, reason_span, ..Self::whole(record) };
-        sample.shorten(redactor);
-        sample
+        let (at, origin, text) = (record.at, record.origin.clone(), record.text.clone());
+        let to_shorten = (text.len() > LONGEST_KEPT).then_some(Redactor { anonymize: false, ..redactor });
+        Self { at, origin, text, span, reason_span, to_shorten }
     }
 
-    /// For one that a later record is likely to replace. It must be shortened if it is kept.
-    pub(super) fn whole(record: &Record) -> Self {
-        Self { at: record.at, origin: record.origin.clone(), text: record.text.clone(), span: 0..0, reason_span: None }
-    }
-
-    pub(super) fn shorten(&mut self, redactor: Redactor) {
-        if self.text.len() > LONGEST_KEPT {
-            (self.text, self.span) = self.excerpt(Redactor { anonymize: false, ..redactor });
+    /// Called when a merge keeps it. Most of a chunk's samples are dropped there, as their cell has enough.
+    pub(super) fn shorten(&mut self) {
+        if let Some(redactor) = self.to_shorten.take() {
+            (self.text, self.span) = self.excerpt(redactor);
             self.reason_span = None;
         }
     }

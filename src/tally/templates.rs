@@ -64,7 +64,8 @@ impl Templates {
     pub(super) fn merge(&mut self, later: Self) {
         self.dropped += later.dropped;
         for (text, template) in later.by_text {
-            self.by_text.entry(text).and_modify(|known| known.count += template.count).or_insert(template);
+            let kept = self.by_text.entry(text).and_modify(|known| known.count += template.count).or_insert(template);
+            kept.example.shorten();
         }
         self.make_room();
     }

@@ -182,12 +182,12 @@ const ENCODINGS: &[(&str, Packing)] = &[
     ("UTF-16LE without a BOM", |bytes| utf16(bytes, "", u16::to_le_bytes)),
 ];
 
-/// xz is missing because only its decoder is built; `src/source/tests` has a fixed file.
 const ARCHIVES: &[(&str, Packing)] = &[
     ("gzip", gzip),
     ("gzip in two members", |bytes| [gzip(&bytes[..bytes.len() / 2]), gzip(&bytes[bytes.len() / 2..])].concat()),
     ("zstd", |bytes| zstd::encode_all(bytes, 1).unwrap()),
     ("bzip2", |bytes| read_all(bzip2::read::BzEncoder::new(bytes, bzip2::Compression::fast()))),
+    ("xz", |bytes| liblzma::encode_all(bytes, 0).unwrap()),
     ("tar", tar),
     ("zip", zip),
     ("a zip in a tar.gz", |bytes| gzip(&tar(&zip(bytes)))),

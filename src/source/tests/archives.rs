@@ -1,11 +1,10 @@
 use super::*;
 
 const LINE: &str = "disk is full\n";
-/// [`LINE`] through `xz -0`, since only the decoder is built.
-const XZ: &[u8] = b"\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x0c\x00\x00\x00\x8f\x98\x41\x9c\
-    \x01\x00\x0c\x64\x69\x73\x6b\x20\x69\x73\x20\x66\x75\x6c\x6c\x0a\x00\x00\x00\x00\x1c\x48\x51\x28\
-    \x28\x0a\xcc\xad\x00\x01\x25\x0d\x71\x19\xc4\xb6\x1f\xb6\xf3\x7d\x01\x00\x00\x00\x00\x04\x59\x5a\
-    ";
+
+fn xz(bytes: &[u8]) -> Vec<u8> {
+    liblzma::encode_all(bytes, 0).unwrap()
+}
 
 fn zstd(bytes: &[u8]) -> Vec<u8> {
     zstd::encode_all(bytes, 1).unwrap()
@@ -34,7 +33,7 @@ fn long_log() -> String {
 #[test]
 fn every_compressor_is_known_by_content_and_may_have_several_members() {
     let line = LINE.as_bytes();
-    for packed in [gzip(line), zstd(line), bzip2(line), XZ.to_vec()] {
+    for packed in [gzip(line), zstd(line), bzip2(line), xz(line)] {
         assert_eq!(pipe(packed.repeat(2)).text(), LINE.repeat(2));
     }
     assert_eq!(pipe([gzip(line), vec![0; 900]].concat()).text(), LINE);
@@ -42,7 +41,7 @@ fn every_compressor_is_known_by_content_and_may_have_several_members() {
 
 #[test]
 fn archives_nest_on_a_pipe_and_on_disk() {
-    let inner = zip(&[("z/b.log.xz", XZ), ("a.log", b"first\n"), ("empty.log", b"")]);
+    let inner = zip(&[("z/b.log.xz", &xz(LINE.as_bytes())), ("a.log", b"first\n"), ("empty.log", b"")]);
     let found = pipe(zstd(&tar(&[("./in/nested.zip", &inner), ("last.log", b"last\n")])));
     let texts: Vec<_> = found.texts.iter().map(|(info, text)| (info.name.as_str(), text.as_str())).collect();
     let expected =
@@ -65,7 +64,7 @@ fn a_cut_archive_is_read_as_far_as_it_goes() {
         assert!(found.texts[1].1.len() > log.len() / 2 && log.starts_with(&found.texts[1].1));
         assert_eq!(found.missing().last(), Some(&"cut short; read as far as it goes"));
     }
-    for whole in [zstd(log.as_bytes()), bzip2(log.as_bytes()), XZ.to_vec()] {
+    for whole in [zstd(log.as_bytes()), bzip2(log.as_bytes()), xz(log.as_bytes())] {
         assert_eq!(pipe(&whole[..whole.len() - 9]).missing().len(), 1);
     }
 }
@@ -81,9 +80,15 @@ fn a_damaged_member_does_not_stop_its_archive() {
 }
 
 #[test]
+fn what_precedes_damage_in_xz_is_still_read() {
+    let found = pipe([xz(LINE.as_bytes()), b"not another stream".to_vec()].concat());
+    assert_eq!((found.texts[0].1.as_str(), found.missing()), (LINE, vec!["damaged xz data; read in part"]));
+}
+
+#[test]
 fn no_single_damaged_byte_or_cut_panics() {
-    let files = [("a.log", LINE.as_bytes()), ("b.xz", XZ)];
-    for whole in [zip(&files), gzip(&tar(&files)), zstd(LINE.as_bytes()), bzip2(LINE.as_bytes()), XZ.to_vec()] {
+    let files = [("a.log", LINE.as_bytes()), ("b.xz", &xz(LINE.as_bytes()))];
+    for whole in [zip(&files), gzip(&tar(&files)), zstd(LINE.as_bytes()), bzip2(LINE.as_bytes()), xz(LINE.as_bytes())] {
         for at in 8..whole.len() {
             assert!(!pipe(&whole[..at]).missing().is_empty(), "{:?} cut at {at}", &whole[..4]);
             let mut damaged = whole.clone();
@@ -135,7 +140,7 @@ fn other_limits_name_their_cause() {
     let found = pipe_within(Limits { spool: 100, ..Limits::default() }, zip(&files[..1]));
     assert!(found.texts[0].1 == LINE && found.missing()[0].starts_with("a piped or nested zip over"));
 
-    for packed in [zstd(long_log().as_bytes()), XZ.to_vec()] {
+    for packed in [zstd(long_log().as_bytes()), xz(LINE.as_bytes())] {
         let found = pipe_within(Limits { window_log: 10, ..Limits::default() }, packed);
         assert!(found.missing()[0].starts_with("needs too much memory"), "{:?}", found.skipped);
     }

@@ -1,0 +1,54 @@
+//! What the threads of one scan learn about its input, shared so that none repeats another's work.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+
+use super::Index;
+use super::prefilter::Tuning;
+use super::reading::Reading;
+use super::shape::{Shape, Shapes};
+
+/// About this much memory goes to one set of readings.
+const MOST_BYTES: usize = 8 << 20;
+
+/// A reading, and the last exact text that it was true of if other digits could change it.
+pub(super) type Remembered<'a> = (Arc<Reading<'a>>, Option<Shape>);
+
+/// All are forgotten when there are too many.
+#[derive(Debug, Default)]
+pub(super) struct Readings<'a> {
+    pub by_shape: HashMap<Shape, Remembered<'a>>,
+    bytes: usize,
+}
+
+impl<'a> Readings<'a> {
+    pub fn add(&mut self, shape: Shape, remembered: Remembered<'a>) {
+        self.bytes += remembered.0.bytes();
+        if self.bytes >= MOST_BYTES {
+            *self = Self::default();
+        }
+        self.by_shape.insert(shape, remembered);
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Knowledge<'a> {
+    pub index: &'a Index,
+    /// Without shortcuts every line is decoded and no reading is reused, which must give the same result.
+    pub takes_shortcuts: bool,
+    pub(super) shapes: Shapes,
+    pub(super) tuning: Mutex<Tuning>,
+    readings: Mutex<Readings<'a>>,
+}
+
+impl<'a> Knowledge<'a> {
+    pub fn new(index: &'a Index, takes_shortcuts: bool) -> Self {
+        let (shapes, tuning, readings) = Default::default();
+        Self { index, takes_shortcuts, shapes, tuning, readings }
+    }
+
+    pub(super) fn readings(&self) -> MutexGuard<'_, Readings<'a>> {
+        self.readings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
