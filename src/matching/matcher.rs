@@ -1,5 +1,6 @@
 //! Judges records, and remembers by their shape what it found.
 
+use std::hash::Hash;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -55,16 +56,27 @@ impl<'a> Matcher<'a> {
         self.knowledge.takes_shortcuts
     }
 
-    fn shape(&mut self, text: &str, question: u8) -> Shape {
+    fn count_question(&mut self) {
         self.questions += 1;
         if self.questions == QUESTIONS_BEFORE_SHARING {
             self.knowledge.shapes.start_remembering();
         }
-        self.knowledge.shapes.of(text, question, &mut self.blocks)
     }
 
-    pub fn shape_of_raw(&mut self, raw: &str, level: Option<Level>) -> Shape {
-        self.shape(raw, question(None, level))
+    /// Of a raw message whose digits have been made alike.
+    pub fn shape_of_raw(&mut self, masked: &[u8], level: Option<Level>) -> Shape {
+        self.count_question();
+        self.knowledge.shapes.of_masked(masked, masked.len(), question(None, level))
+    }
+
+    /// Whether any thread has noted this. Notes may be forgotten.
+    pub fn recalls(&self, note: impl Hash) -> bool {
+        let shapes = &self.knowledge.shapes;
+        self.takes_shortcuts() && shapes.answer(shapes.of_exactly(note)).is_some()
+    }
+
+    pub fn note(&self, note: impl Hash) {
+        self.knowledge.shapes.remember(self.knowledge.shapes.of_exactly(note), true);
     }
 
     pub fn prefetch(&self, shapes: impl Iterator<Item = Shape>) {
@@ -120,7 +132,9 @@ impl<'a> Matcher<'a> {
 
     /// `None` if nothing matches.
     fn read(&mut self, exact: &str, record: &Record) -> Option<&Reading<'a>> {
-        let (knowledge, shape) = (self.knowledge, self.shape(exact, question(Some(record.kind), record.level)));
+        self.count_question();
+        let knowledge = self.knowledge;
+        let shape = knowledge.shapes.of(exact, question(Some(record.kind), record.level), &mut self.blocks);
         let mut holds = |(reading, confirmed): &mut Remembered<'a>| {
             let text = confirmed.map(|_| knowledge.shapes.of_exactly(exact));
             std::mem::replace(confirmed, text) == text || reading.holds_for(&Text::new(exact, &mut self.folded))

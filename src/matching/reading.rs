@@ -163,6 +163,8 @@ impl<'a> Trial<'a, '_> {
         let earlier = out.len();
         let span = pattern.capture(self.text, out);
         if pattern.tells_digits_apart {
+            // Where it matches says whether it does.
+            self.doubts.retain(|(doubted, _)| !std::ptr::eq(*doubted, pattern));
             self.doubts.push((pattern, Outcome::Captures(span.clone(), out[earlier..].to_vec())));
         }
         span

@@ -1,6 +1,6 @@
 //! A text's shape is the text with every digit made zero. Logs repeat their shapes far more than their lines.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -53,13 +53,19 @@ impl Shapes {
             *masked = without_digits(block);
         }
         buffer[blocks.len()] = without_digits(&last);
+        self.of_masked(buffer[..=blocks.len()].as_flattened(), bytes.len(), question)
+    }
+
+    /// Of a text of this `length`, whose digits have been made alike already.
+    #[inline]
+    pub fn of_masked(&self, masked: &[u8], length: usize, question: u8) -> Shape {
         let mut hasher = self.seed.build_hasher();
-        hasher.write(buffer[..=blocks.len()].as_flattened());
-        hasher.write_usize(bytes.len() << 8 | usize::from(question));
+        hasher.write(masked);
+        hasher.write_usize(length << 8 | usize::from(question));
         Shape(hasher.finish())
     }
 
-    pub fn of_exactly(&self, text: &str) -> Shape {
+    pub fn of_exactly(&self, text: impl Hash) -> Shape {
         Shape(self.seed.hash_one(text))
     }
 

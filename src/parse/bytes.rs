@@ -30,9 +30,25 @@ pub(super) fn head(text: &str, length: usize) -> &[u8] {
     &text.as_bytes()[..text.len().min(length)]
 }
 
+const ONES: u64 = u64::MAX / 255;
+
+/// How many digits `bytes` starts with.
+pub(super) fn leading_digits(bytes: &[u8]) -> usize {
+    let mut count = 0;
+    for eight in bytes.as_chunks().0 {
+        let values = u64::from_le_bytes(*eight) ^ (ONES * u64::from(b'0'));
+        // A carry spoils only the bytes after the first that is no digit.
+        let others = (values.wrapping_add(ONES * (128 - 10)) | values) & (ONES << 7);
+        count += others.trailing_zeros() as usize / 8;
+        if others != 0 {
+            return count;
+        }
+    }
+    count + bytes[count..].iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
 /// The first word, and what follows it with its leading space.
 pub(super) fn word(text: &str) -> (&str, &str) {
-    const ONES: u64 = u64::MAX / 255;
     let text = text.trim_ascii_start();
     let has_blank = |bytes: &[u8; 8]| {
         let bytes = u64::from_le_bytes(*bytes);
@@ -46,6 +62,15 @@ pub(super) fn word(text: &str) -> (&str, &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn digits_end_at_any_other_byte() {
+        for (length, byte) in (0..20).flat_map(|length| (0..=u8::MAX).map(move |byte| (length, byte))) {
+            let bytes = [&b"90817263540918273645"[..length], &[byte], b"7 and more"].concat();
+            assert_eq!(leading_digits(&bytes), if byte.is_ascii_digit() { length + 2 } else { length });
+            assert_eq!(leading_digits(&bytes[..length]), length);
+        }
+    }
 
     #[test]
     fn a_word_ends_at_white_space_alone_whatever_its_length() {

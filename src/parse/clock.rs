@@ -1,5 +1,6 @@
 //! Reads the times that logs and kubectl print. Each function returns the rest of the text too.
 
+use super::bytes::leading_digits;
 use crate::model::Stamp;
 
 type Parsed<'a, T> = Option<(T, &'a str)>;
@@ -25,9 +26,8 @@ fn day_of_month(text: &str) -> Parsed<'_, u32> {
 fn time_of_day(text: &str) -> Parsed<'_, u32> {
     let &[h0, h1, b':', m0, m1, b':', s0, s1] = text.as_bytes().first_chunk()? else { return None };
     let (hour, minute, second, mut rest) = (pair(h0, h1)?, pair(m0, m1)?, pair(s0, s1)?, text.get(8..)?);
-    if let [b'.' | b',', b'0'..=b'9', ..] = rest.as_bytes() {
-        let fraction = rest.bytes().skip(1).take_while(u8::is_ascii_digit).count();
-        rest = rest.get(1 + fraction..)?;
+    if let [b'.' | b',', b'0'..=b'9', more @ ..] = rest.as_bytes() {
+        rest = rest.get(2 + leading_digits(more)..)?;
     }
     (hour < 24 && minute < 60 && second <= 60).then_some((hour * 3600 + minute * 60 + second, rest))
 }

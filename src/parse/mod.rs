@@ -8,9 +8,11 @@ mod continuation;
 pub(crate) mod kubectl;
 pub(crate) mod line;
 mod parser;
+mod plain;
 mod section;
 
 pub(crate) use parser::Parser;
+pub(crate) use plain::PlainLine;
 pub(crate) use section::Section;
 
 use crate::facts::Facts;
@@ -30,4 +32,9 @@ pub(crate) trait SectionSink: Sink {
     fn enter(&mut self, section: &Section);
     /// The section has a log line at `line`.
     fn tick(&mut self, line: u64, time: Option<Stamp>);
+    /// Whether such a line has turned out to be mere log text. Remembering that only saves time.
+    fn is_known_plain(&self, _line: PlainLine<'_>) -> bool {
+        false
+    }
+    fn note_plain(&mut self, _line: PlainLine<'_>) {}
 }

@@ -6,7 +6,7 @@ use super::assemble::{Assembler, Loose};
 use super::kubectl::{KubectlReader, Output, TextLine};
 use super::line::{Banners, Decoded, Decoder, Writer, unescape_into};
 use super::section::{END_MARKER, Section};
-use super::{SectionSink, Sink};
+use super::{PlainLine, SectionSink, Sink};
 use crate::facts::Facts;
 use crate::model::{Location, Record};
 
@@ -14,7 +14,8 @@ use crate::model::{Location, Record};
 pub(crate) struct Parser {
     section: Section,
     decoder: Decoder,
-    decoded: Decoded,
+    /// The last line. It is boxed so that lending it out copies nothing.
+    decoded: Option<Box<Decoded>>,
     kubectl: KubectlReader,
     /// Whether the open kubectl output began without an envelope.
     kubectl_is_bare: bool,
@@ -34,7 +35,7 @@ impl Parser {
         Self {
             section,
             decoder: Decoder::default(),
-            decoded: Decoded::default(),
+            decoded: None,
             kubectl: KubectlReader::default(),
             kubectl_is_bare: false,
             kubectl_indent: 0,
@@ -56,7 +57,7 @@ impl Parser {
 
     /// Whether the last line had a header, and the next stands alone.
     pub fn has_just_started_record(&self) -> bool {
-        self.decoded.has_header && !self.awaits_piece()
+        self.decoded.as_ref().is_some_and(|last| last.has_header) && !self.awaits_piece()
     }
 
     pub fn feed(&mut self, line: &str, number: u64, sink: &mut dyn SectionSink) {
@@ -74,8 +75,14 @@ impl Parser {
         if line.is_empty() && self.follows_entry {
             return;
         }
-        let mut decoded = std::mem::take(&mut self.decoded);
-        self.decoder.decode(line, &self.section.banners, &mut decoded);
+        let mut decoded = self.decoded.take().unwrap_or_default();
+        let is_at_rest = self.kubectl.is_idle() && !self.assembler.in_block();
+        let plain = is_at_rest.then(|| PlainLine::of(line, &self.section)).flatten();
+        let known = plain.filter(|(plain, _)| sink.is_known_plain(*plain));
+        match known {
+            Some((plain, time)) => decoded.set_plain(plain.text, time),
+            None => self.decoder.decode(line, &self.section.banners, &mut decoded),
+        }
         self.follows_entry = decoded.has_envelope && line.starts_with('{');
         if decoded.is_partial {
             self.first_piece.get_or_insert(number);
@@ -86,20 +93,40 @@ impl Parser {
                 self.end_kubectl(sink);
                 self.assembler.start(&decoded, 0, at, &self.section, sink);
                 sink.tick(at.line, decoded.time);
-            } else {
-                self.route_loose(line, &decoded, at, sink);
+            } else if known.is_some() {
+                self.add_known_plain(&decoded, at, sink);
+            } else if self.route_loose(line, &decoded, at, sink)
+                && let Some((plain, _)) = plain.filter(|(plain, _)| plain.text == decoded.text)
+            {
+                sink.note_plain(plain);
             }
         }
-        self.decoded = decoded;
+        self.decoded = Some(decoded);
     }
 
-    fn route_loose(&mut self, line: &str, decoded: &Decoded, at: Location, sink: &mut dyn SectionSink) {
+    /// All that `route_loose` does with such a line.
+    fn add_known_plain(&mut self, decoded: &Decoded, at: Location, sink: &mut dyn SectionSink) {
+        let Decoded { text, time, writer, .. } = decoded;
+        if !self.section.is_container_log() {
+            self.kubectl.pass_over(text);
+        }
+        if !self.section.structured
+            && let Some(time) = self.assembler.add(Loose { text, at, time: *time, writer }, &self.section, sink)
+        {
+            sink.tick(at.line, Some(time));
+        }
+    }
+
+    /// Returns whether the line was mere log text.
+    fn route_loose(&mut self, line: &str, decoded: &Decoded, at: Location, sink: &mut dyn SectionSink) -> bool {
         let text = decoded.text.as_str();
         if let Some(pod) = Banners::pod_in(text) {
-            return Arc::make_mut(&mut self.section.banners).add(pod);
+            Arc::make_mut(&mut self.section.banners).add(pod);
+            return false;
         }
         if text.trim_start().starts_with("```") {
-            return self.interrupt(sink);
+            self.interrupt(sink);
+            return false;
         }
         // An indented command inside kubectl output is part of a script in a spec.
         let indent = text.len() - text.trim_start_matches([' ', '\t']).len();
@@ -107,7 +134,8 @@ impl Parser {
         if let Some(section) = may_open.then(|| self.section.opened_by(text, at)).flatten() {
             self.interrupt(sink);
             self.section = section;
-            return sink.enter(&self.section);
+            sink.enter(&self.section);
+            return false;
         }
         if self.kubectl.is_idle() {
             (self.kubectl_is_bare, self.kubectl_indent) = (!decoded.has_envelope, indent);
@@ -116,19 +144,18 @@ impl Parser {
         // In a table that has no envelope, a leading time is a column.
         let text = if self.kubectl_is_bare && decoded.has_envelope && starts_with_column(line) { line } else { text };
         let line = TextLine { text, at, time: decoded.time };
-        let mut out = LogText { section: &self.section, writer: &self.writer, assembler: &mut self.assembler, sink };
+        let mut out = LogText::new(&self.section, &self.writer, &mut self.assembler, sink);
         if out.assembler.in_block() || self.section.is_container_log() {
             out.plain(line);
-        } else {
-            self.kubectl.offer(line, self.section.command.as_deref(), &mut out);
+        } else if self.kubectl.offer(line, self.section.command.as_deref(), &mut out) {
+            return false;
         }
+        !out.found_indented_time
     }
 
     fn end_kubectl(&mut self, sink: &mut dyn SectionSink) {
         if !self.kubectl.is_idle() {
-            let mut out =
-                LogText { section: &self.section, writer: &self.writer, assembler: &mut self.assembler, sink };
-            self.kubectl.finish(&mut out);
+            self.kubectl.finish(&mut LogText::new(&self.section, &self.writer, &mut self.assembler, sink));
         }
     }
 
@@ -159,6 +186,18 @@ struct LogText<'a> {
     writer: &'a Writer,
     assembler: &'a mut Assembler,
     sink: &'a mut dyn SectionSink,
+    found_indented_time: bool,
+}
+
+impl<'a> LogText<'a> {
+    fn new(
+        section: &'a Section,
+        writer: &'a Writer,
+        assembler: &'a mut Assembler,
+        sink: &'a mut dyn SectionSink,
+    ) -> Self {
+        Self { section, writer, assembler, sink, found_indented_time: false }
+    }
 }
 
 impl Sink for LogText<'_> {
@@ -192,6 +231,7 @@ impl Output for LogText<'_> {
         let unindented = line.text.trim_start();
         if unindented.len() < line.text.len() && !self.assembler.in_block() {
             Decoder::default().decode(unindented, &self.section.banners, &mut inner);
+            self.found_indented_time |= inner.time.is_some();
             // A level word alone, as in kubeadm's list of errors, does not start a record.
             if inner.has_header && inner.time.is_some() {
                 self.assembler.start(&inner, line.text.len() - unindented.len(), line.at, self.section, self.sink);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde::Deserialize;
+use smallvec::SmallVec;
 
 /// How far back a name, or the clause around it, is looked for. Keeps the work linear.
 const LOOK_BACK: usize = 80;
@@ -54,8 +55,11 @@ impl Fields {
     }
 
     fn class(&self, name: &str) -> Option<Class> {
-        let letters: String = name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
-        let ends_in = |words: &[String]| words.iter().any(|word| letters.ends_with(word));
+        let letters: SmallVec<[u8; LOOK_BACK]> =
+            name.bytes().filter(u8::is_ascii_alphabetic).map(|byte| byte.to_ascii_lowercase()).collect();
+        let ends_in = |words: &[String]| {
+            words.iter().map(String::as_bytes).any(|word| word.last() == letters.last() && letters.ends_with(word))
+        };
         let is_variable = name.contains('_') && !name.contains(|c: char| c.is_ascii_lowercase());
         if matches!(name, "PWD" | "OLDPWD") {
             None

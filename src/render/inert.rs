@@ -11,6 +11,9 @@ pub(super) fn is_active(c: char) -> bool {
 
 /// Spells out active characters, keeping line breaks.
 fn lines(text: &str) -> String {
+    if text.bytes().fold(true, |is_printable, byte| is_printable & (b' '..=b'~').contains(&byte)) {
+        return text.to_owned();
+    }
     let mut inert = String::with_capacity(text.len());
     for c in text.chars() {
         match c {

@@ -1,5 +1,7 @@
 //! Cuts a stream into chunks of whole lines, where possible just before the start of a record.
 
+use std::io::{self, Read};
+
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::parse::line::starts_record;
@@ -23,7 +25,9 @@ pub(super) struct Totals {
 }
 
 pub(super) struct Chunker {
+    /// Past `filled` it holds old bytes, so that reading into it needs no zeroing.
     buffer: Vec<u8>,
+    filled: usize,
     /// Where the unfinished line starts in the buffer.
     line_start: usize,
     next_line: u64,
@@ -40,6 +44,7 @@ impl Chunker {
         let (buffer, totals) = Default::default();
         Self {
             buffer,
+            filled: 0,
             line_start: 0,
             next_line: 1,
             is_cutting: false,
@@ -50,11 +55,28 @@ impl Chunker {
     }
 
     pub fn len(&self) -> usize {
-        self.buffer.len()
+        self.filled
     }
 
     /// `bytes` must be shorter than the longest line.
     pub fn append(&mut self, bytes: &[u8]) {
+        self.room(bytes.len()).copy_from_slice(bytes);
+        self.accept(bytes.len());
+    }
+
+    /// Appends with one read and no copy. `most` must be less than the longest line.
+    pub fn read_from(&mut self, text: &mut dyn Read, most: usize) -> io::Result<usize> {
+        text.read(self.room(most)).inspect(|&count| self.accept(count))
+    }
+
+    fn room(&mut self, length: usize) -> &mut [u8] {
+        self.buffer.resize(self.buffer.len().max(self.filled + length), 0);
+        &mut self.buffer[self.filled..][..length]
+    }
+
+    /// Takes in what has just been put in the room.
+    fn accept(&mut self, count: usize) {
+        let bytes = &mut self.buffer[self.filled..][..count];
         self.hasher.iter_mut().for_each(|hasher| hasher.update(bytes));
         if self.ends_with_return.is_none() && memchr::memchr(b'\n', bytes).is_some() {
             self.ends_with_return = Some(false);
@@ -62,25 +84,28 @@ impl Chunker {
             self.ends_with_return = Some(true);
         }
         if self.ends_with_return == Some(true) {
-            return self
-                .append_lines(&bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect::<Vec<_>>());
+            bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         }
-        self.append_lines(bytes);
+        let (rest_of_line, last_newline) =
+            (memchr::memchr(b'\n', bytes).unwrap_or(count), memchr::memrchr(b'\n', bytes));
+        let excess = (self.filled - self.line_start + rest_of_line).saturating_sub(LONGEST_LINE).min(rest_of_line);
+        if excess > 0 {
+            let after = self.filled + rest_of_line;
+            self.buffer.copy_within(after..self.filled + count, after - excess);
+            self.note_cut();
+        }
+        if let Some(last_newline) = last_newline {
+            (self.line_start, self.is_cutting) = (self.filled + last_newline + 1 - excess, false);
+        }
+        self.filled += count - excess;
     }
 
-    fn append_lines(&mut self, bytes: &[u8]) {
-        let (rest_of_line, after) = bytes.split_at(memchr::memchr(b'\n', bytes).unwrap_or(bytes.len()));
-        let room = LONGEST_LINE.saturating_sub(self.buffer.len() - self.line_start);
-        if rest_of_line.len() > room && !std::mem::replace(&mut self.is_cutting, true) {
+    fn note_cut(&mut self) {
+        if !std::mem::replace(&mut self.is_cutting, true) {
             self.totals.cut_lines += 1;
             if self.totals.cut_lines == 1 {
                 self.totals.first_cut_line = self.next_line + count_lines(&self.buffer[..self.line_start]);
             }
-        }
-        self.buffer.extend_from_slice(&rest_of_line[..rest_of_line.len().min(room)]);
-        if let Some(last_newline) = memchr::memrchr(b'\n', after) {
-            (self.line_start, self.is_cutting) = (self.buffer.len() + last_newline + 1, false);
-            self.buffer.extend_from_slice(after);
         }
     }
 
@@ -99,7 +124,7 @@ impl Chunker {
     }
 
     pub fn finish(mut self) -> (Option<Chunk>, Totals) {
-        self.line_start = self.buffer.len();
+        self.line_start = self.filled;
         (self.take_lines(), Totals { digest: self.hasher.map_or(0, |hasher| hasher.digest128()), ..self.totals })
     }
 
@@ -107,8 +132,9 @@ impl Chunker {
         if end == 0 {
             return None;
         }
-        spare.clear();
-        spare.extend_from_slice(&self.buffer[end..]);
+        self.filled -= end;
+        spare.resize(spare.len().max(self.filled), 0);
+        spare[..self.filled].copy_from_slice(&self.buffer[end..end + self.filled]);
         let mut bytes = std::mem::replace(&mut self.buffer, spare);
         bytes.truncate(end);
         self.line_start -= end;

@@ -41,14 +41,14 @@ pub(super) enum Message {
 /// What the reading thread and the collector both use.
 #[derive(Default)]
 pub(super) struct Shared {
-    /// The source being read. It is unlocked while a read blocks, so that the collector can take what has come.
+    /// The source being read. It is unlocked while a live read blocks, so that the collector can take what has come.
     pub reading: Mutex<Option<(u32, Chunker)>>,
     pub cancelled: AtomicBool,
     pub stored_bytes_read: OnceLock<Arc<AtomicU64>>,
     pub stored_bytes: AtomicU64,
 }
 
-/// No code that holds these locks can panic, so a poisoned one is still sound.
+/// What these locks guard is whole between any two steps, so a poisoned one is still sound.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -117,6 +117,18 @@ impl Feed {
             .unwrap_or_else(|_| Vec::with_capacity(self.chunk_size + READ_SIZE.min(self.chunk_size)))
     }
 
+    /// Only a source that may keep it waiting is read with the chunker unlocked, which costs a copy.
+    fn read_once(&mut self, text: &mut dyn Read, is_live: bool) -> io::Result<usize> {
+        let most = READ_SIZE.min(self.chunk_size);
+        if !is_live {
+            return lock(&self.shared.reading).as_mut().map_or(Ok(0), |(_, chunker)| chunker.read_from(text, most));
+        }
+        self.scratch.resize(most, 0);
+        let count = text.read(&mut self.scratch)?;
+        lock(&self.shared.reading).iter_mut().for_each(|(_, chunker)| chunker.append(&self.scratch[..count]));
+        Ok(count)
+    }
+
     fn close_followed(&mut self, index: usize) -> Option<SourceInfo> {
         let (source, info, chunker) = self.followed.remove(&index)?;
         let (rest, totals) = chunker.finish();
@@ -128,24 +140,21 @@ impl Feed {
 
 impl Visitor for Feed {
     fn read(&mut self, info: SourceInfo, text: &mut dyn Read) -> io::Result<()> {
-        let chunker = Chunker::new(!info.is_whole_input);
+        let (chunker, is_live) = (Chunker::new(!info.is_whole_input), info.is_live);
         let (source, section) = self.open(info, false);
         *lock(&self.shared.reading) = Some((source, chunker));
-        self.scratch.resize(READ_SIZE.min(self.chunk_size), 0);
         let outcome = loop {
-            let count = match text.read(&mut self.scratch) {
+            match self.read_once(text, is_live) {
                 _ if self.cancelled() => break Ok(()),
                 Ok(0) => break Ok(()),
-                Ok(count) => count,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                Err(error) => break Err(error),
-            };
-            if let Some((_, chunker)) = &mut *lock(&self.shared.reading) {
-                chunker.append(&self.scratch[..count]);
-                if chunker.len() >= self.chunk_size {
-                    let chunk = chunker.take_records(self.spare_buffer());
-                    chunk.into_iter().for_each(|chunk| self.deal(source, &section, chunk));
-                }
+                Err(error) if error.kind() != io::ErrorKind::Interrupted => break Err(error),
+                _ => {}
+            }
+            if let Some((_, chunker)) =
+                lock(&self.shared.reading).as_mut().filter(|(_, chunker)| chunker.len() >= self.chunk_size)
+            {
+                let chunk = chunker.take_records(self.spare_buffer());
+                chunk.into_iter().for_each(|chunk| self.deal(source, &section, chunk));
             }
         };
         let mut reading = lock(&self.shared.reading);

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem;
 
+use super::survey::{Line, Lines};
 use crate::matching::Shape;
 use crate::model::Level;
 use crate::parse::line::{Glance, glance, straighten};
@@ -14,19 +15,12 @@ use crate::tally::Recorder;
 /// This many lines are looked up together, so that their waits for memory overlap.
 const BATCH: usize = 32;
 
-#[derive(Clone, Copy)]
-struct Line<'a> {
-    text: &'a str,
-    number: u64,
-    is_suspect: bool,
-}
-
 /// The message of a line that may be stepped over.
 type Quiet<'a> = (&'a str, Option<Level>, Shape);
 
 pub(super) fn scan_lines(bytes: &[u8], first_line: u64, parser: &mut Parser, recorder: &mut Recorder<'_>) {
     let text = simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
-    let mut lines = lines(&text, first_line);
+    let mut lines = Lines::new(&text, first_line);
     let mut batch = Vec::with_capacity(BATCH);
     recorder.enter(parser.section());
     let mut next = lines.next();
@@ -39,7 +33,7 @@ pub(super) fn scan_lines(bytes: &[u8], first_line: u64, parser: &mut Parser, rec
 
 /// Takes lines for as long as each plainly starts a record, and returns the one that does not.
 fn skim<'a>(
-    lines: &mut impl Iterator<Item = Line<'a>>,
+    lines: &mut Lines<'a>,
     batch: &mut Vec<(Line<'a>, Option<Quiet<'a>>)>,
     parser: &mut Parser,
     recorder: &mut Recorder<'_>,
@@ -47,11 +41,14 @@ fn skim<'a>(
     let (mut stepped_over, mut unsure) = (None, None);
     loop {
         batch.clear();
-        for line in lines.by_ref().take(BATCH) {
+        while batch.len() < BATCH
+            && let Some(line) = lines.next()
+        {
             let seen = if line.is_suspect && is_disguised(line.text) { Glance::Unsure } else { glance(line.text) };
             match seen {
                 Glance::Quiet { message, level } => {
-                    batch.push((line, Some((message, level, recorder.matcher.shape_of_raw(message, level)))));
+                    let shape = lines.masked(message).map(|masked| recorder.matcher.shape_of_raw(masked, level));
+                    batch.push((line, shape.map(|shape| (message, level, shape))));
                 }
                 Glance::Loud => batch.push((line, None)),
                 Glance::Unsure => {
@@ -80,28 +77,7 @@ fn skim<'a>(
     unsure
 }
 
-fn lines(text: &str, first_line: u64) -> impl Iterator<Item = Line<'_>> {
-    let mut suspects = suspicious_bytes(text).peekable();
-    let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain((!text.ends_with('\n')).then_some(text.len()));
-    (first_line..).zip(ends).map(move |(number, end)| Line {
-        text: &text[std::mem::replace(&mut start, end + 1)..end],
-        number,
-        is_suspect: std::iter::from_fn(|| suspects.next_if(|&at| at < end)).count() > 0,
-    })
-}
-
 static ESCAPE: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(b"\\u"));
-
-/// Where the text may be disguised, in order. Searching a whole chunk is much quicker than each of its lines.
-fn suspicious_bytes(text: &str) -> impl Iterator<Item = usize> {
-    let bytes = text.as_bytes();
-    // Odd quotes and spaces hold one of these bytes in UTF-8.
-    let odd = (!bytes.is_ascii()).then(|| memchr::memchr3_iter(0x80, 0xa0, 0xbb, bytes)).into_iter().flatten();
-    let mut places: Vec<usize> = odd.chain(memchr::memchr_iter(0x1b, bytes)).chain(ESCAPE.find_iter(bytes)).collect();
-    places.sort_unstable();
-    places.into_iter()
-}
 
 /// Whether colour codes, odd spaces or escapes could hide a literal or a header.
 fn is_disguised(line: &str) -> bool {

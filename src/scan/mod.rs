@@ -7,6 +7,7 @@ mod lines;
 mod live;
 mod options;
 mod replay;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod worker;

@@ -31,6 +31,14 @@ fn examples(signatures: &Signatures) -> Vec<String> {
     all.map(|example| format!("{}\n", example.trim_end())).collect()
 }
 
+fn samples() -> Vec<String> {
+    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/samples")).sort_by_file_name();
+    let samples: Vec<_> =
+        files.into_iter().filter_map(|file| std::fs::read_to_string(file.ok()?.path()).ok()).collect();
+    assert!(!samples.is_empty());
+    samples
+}
+
 /// The first line on which two reports differ, which is easier to read than the whole of both.
 fn difference(left: &Report, right: &Report) -> Option<String> {
     (left != right).then(|| {
@@ -136,13 +144,30 @@ fn what_is_remembered_of_a_line_is_not_taken_for_one_with_other_digits() {
 }
 
 #[test]
+fn a_line_that_was_mere_text_in_one_place_still_means_all_it_can_in_another() {
+    let signatures = Signatures::built_in();
+    let settings = [
+        "==== START logs for container app of pod shop/web-0 ====\n",
+        "==> app <==\nW0301 10:00:00.1 1 a.go:1] \"Retrying\" err=<\n",
+        "==> app <==\n",
+        "$ kubectl get all -n shop\n",
+        "==> app <==\n",
+    ];
+    for batch in samples().chunks(8) {
+        let bare = batch.concat();
+        let timed: String = bare.lines().map(|line| format!("{TIME} {line}\n")).collect();
+        // Nothing is remembered of short input.
+        let text = QUIET.repeat(600)
+            + &settings.map(|setting| format!("{setting}{timed}{QUIET}{setting}{bare}{QUIET}")).concat();
+        let [fast, slow] = [true, false].map(|shortcuts| report(&signatures, &text, &options(1, 1 << 19, shortcuts)));
+        assert_eq!(difference(&fast, &slow), None);
+    }
+}
+
+#[test]
 fn threads_and_chunk_size_change_nothing() {
     let signatures = Signatures::built_in();
-    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/samples")).sort_by_file_name();
-    let samples: Vec<_> =
-        files.into_iter().filter_map(|file| std::fs::read_to_string(file.ok()?.path()).ok()).collect();
-    assert!(!samples.is_empty());
-    let examples = examples(&signatures);
+    let (samples, examples) = (samples(), examples(&signatures));
     let example = (any::<prop::sample::Index>(), 0..DISGUISES.len(), 0..ENVELOPES.len());
     let sample = (any::<prop::sample::Index>(), 0..ENVELOPES.len());
     let piece = prop_oneof![

@@ -24,10 +24,10 @@ const LARGEST_REGEX: usize = 2 << 20;
 const LARGEST_CACHE: usize = 256 << 10;
 /// Trying each of many openings in turn could take quadratic time.
 const MOST_OPENINGS_TRIED: usize = 8;
-/// Backtracking from every byte of this much text costs about what building the automata does.
-const EFFORT_OF_AUTOMATA: usize = 16 << 10;
+/// Building the automata costs about as much, for each state of the regex, as backtracking from this many bytes.
+const EFFORT_PER_STATE: usize = 24;
 /// Backtracking from one place is about this much quicker.
-const ANCHORED_SAVING: usize = 3;
+const ANCHORED_SAVING: usize = 6;
 
 /// A name, and where its value stands.
 pub(crate) type Capture<'a> = (&'a str, Range<usize>);
@@ -60,7 +60,8 @@ impl Regex {
     fn run(&self, pattern: &Pattern, input: &Input<'_>, slots: &mut Slots) -> bool {
         let effort = input.get_span().len() / if input.get_anchored().is_anchored() { ANCHORED_SAVING } else { 1 };
         if self.automata.get().is_none()
-            && self.effort.fetch_add(effort, Ordering::Relaxed).saturating_add(effort) < EFFORT_OF_AUTOMATA
+            && self.effort.fetch_add(effort, Ordering::Relaxed).saturating_add(effort)
+                < EFFORT_PER_STATE * self.backtracker.get_nfa().states().len()
             && let Some(is_found) = self.backtrack(input, slots)
         {
             return is_found;

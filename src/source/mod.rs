@@ -50,6 +50,8 @@ pub(crate) struct SourceInfo {
     pub structured: bool,
     /// No other stream comes before or after it.
     pub is_whole_input: bool,
+    /// More may be slow to come.
+    pub is_live: bool,
 }
 
 /// Receives what [`walk`] finds, in an order that does not depend on the order of the inputs.

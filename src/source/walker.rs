@@ -70,6 +70,7 @@ impl Item {
             modified: self.modified,
             structured: !self.named && relevance::is_structured(&self.path, head),
             is_whole_input: false,
+            is_live: self.live,
         }
     }
 }

@@ -9,7 +9,7 @@ use super::{Cell, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topi
 use crate::facts::Facts;
 use crate::matching::{Hit, Knowledge, Matcher, Values, Verdict};
 use crate::model::{Level, Location, Record, RecordKind, Stamp};
-use crate::parse::{Section, SectionSink, Sink};
+use crate::parse::{PlainLine, Section, SectionSink, Sink};
 use crate::redact::Redactor;
 use crate::signature::schema::{Kind, Signature};
 use crate::signature::{Database, template};
@@ -193,5 +193,13 @@ impl SectionSink for Recorder<'_> {
     fn tick(&mut self, line: u64, time: Option<Stamp>) {
         self.stream.first.get_or_insert((line, time));
         self.stream.last = Some((line, time));
+    }
+
+    fn is_known_plain(&self, line: PlainLine<'_>) -> bool {
+        self.matcher.recalls(line)
+    }
+
+    fn note_plain(&mut self, line: PlainLine<'_>) {
+        self.matcher.note(line);
     }
 }

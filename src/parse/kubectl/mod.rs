@@ -81,30 +81,48 @@ pub(crate) struct KubectlReader {
 }
 
 impl KubectlReader {
-    /// `command` is the last command line above, if any.
-    pub fn offer(&mut self, line: TextLine<'_>, command: Option<&Command>, out: &mut dyn Output) {
+    /// `command` is the last command line above, if any. Returns whether the line looked like kubectl output.
+    pub fn offer(&mut self, line: TextLine<'_>, command: Option<&Command>, out: &mut dyn Output) -> bool {
         if let Some(block) = &mut self.open {
-            match block.read(line, out) {
-                Step::Taken => return,
-                Step::Done => return self.close(true, out),
-                Step::Refused => self.close(false, out),
+            let step = block.read(line, out);
+            if self.take_step(step, out) {
+                return true;
             }
+            self.close(false, out);
         }
-        self.open = self.start(line, command, out);
+        let text = line.text.trim();
+        let is_empty_list = text.starts_with("No resources found");
+        if is_empty_list {
+            Context::new(command).note_empty_list(text, line.at, out);
+        } else {
+            self.open = self.start(line, command);
+        }
         self.heading.clear();
-        match self.open.as_mut().map(|block| block.read(line, out)) {
-            Some(Step::Taken) => {}
-            Some(Step::Done) => self.close(true, out),
-            Some(Step::Refused) | None => {
-                self.open = None;
-                self.heading.push_str(describe::container_heading(line.text.trim()).unwrap_or_default());
-                out.plain(line);
-            }
+        let step = self.open.as_mut().map(|block| block.read(line, out));
+        if !step.is_some_and(|step| self.take_step(step, out)) {
+            self.open = None;
+            self.pass_over(text);
+            out.plain(line);
         }
+        is_empty_list || step.is_some()
+    }
+
+    /// Returns whether the line was taken.
+    fn take_step(&mut self, step: Step, out: &mut dyn Output) -> bool {
+        if step == Step::Done {
+            self.close(true, out);
+        }
+        step != Step::Refused
+    }
+
+    /// Notes a line that is not kubectl output, while nothing is open.
+    pub fn pass_over(&mut self, text: &str) {
+        self.heading.clear();
+        self.heading.push_str(describe::container_heading(text.trim()).unwrap_or_default());
     }
 
     /// Runs on every log line that has no header, so it allocates only once a format is recognised.
-    fn start(&self, line: TextLine<'_>, command: Option<&Command>, out: &mut dyn Output) -> Option<Box<dyn Block>> {
+    fn start(&self, line: TextLine<'_>, command: Option<&Command>) -> Option<Box<dyn Block>> {
         let text = line.text.trim();
         let context = || Context::new(command);
         if text.starts_with(['{', '[', '"']) {
@@ -118,10 +136,6 @@ impl KubectlReader {
         }
         if Description::starts(text) {
             return Some(Box::new(Description::new(line, &self.heading, context())));
-        }
-        if text.starts_with("No resources found") {
-            context().note_empty_list(text, line.at, out);
-            return None;
         }
         if EventBlock::starts(text) {
             return Some(Box::new(EventBlock::new(context())));

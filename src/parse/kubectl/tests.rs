@@ -50,7 +50,7 @@ fn read_source(source: u32, text: &str) -> Transcript {
                 command = Some(next);
             }
             None => {
-                reader.offer(TextLine { text, at: Location { source, line }, time: None }, command.as_ref(), &mut out)
+                reader.offer(TextLine { text, at: Location { source, line }, time: None }, command.as_ref(), &mut out);
             }
         }
     }

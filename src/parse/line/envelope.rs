@@ -73,14 +73,19 @@ fn timestamped(text: &str) -> Option<Peeled<'_>> {
     Some(inner.unwrap_or(Peeled::around(rest)).at(time))
 }
 
-/// The commonest line of all, `kubectl logs --timestamps` around klog, known by its shape alone.
-pub(super) fn klog_after_time(text: &str) -> Option<&str> {
+/// What follows the time that `kubectl logs --timestamps` writes, which is known by its shape alone.
+pub(crate) fn after_time(text: &str) -> Option<&str> {
     let &[b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', _, _, b':', _, _, b'.', .., b'Z', b' '] =
         text.as_bytes().first_chunk::<31>()?
     else {
         return None;
     };
-    text.get(31..).filter(|rest| header::starts_like_klog(rest))
+    text.get(31..)
+}
+
+/// The commonest line of all.
+pub(super) fn klog_after_time(text: &str) -> Option<&str> {
+    after_time(text).filter(|rest| header::starts_like_klog(rest))
 }
 
 fn cri(text: &str) -> Option<Peeled<'_>> {

@@ -46,7 +46,7 @@ pub(super) fn classify(text: &str) -> Option<Header<'_>> {
     Some(Header::Levelled { level, time: None, message: text })
 }
 
-pub(super) fn starts_like_klog(text: &str) -> bool {
+pub(crate) fn starts_like_klog(text: &str) -> bool {
     matches!(text.as_bytes(), [b'I' | b'W' | b'E' | b'F', b'0' | b'1', _, _, b'0'..=b'9', b' ', ..])
 }
 
@@ -96,6 +96,11 @@ pub(super) fn level_named(word: &str) -> Option<Level> {
 fn level_at(text: &str, at: usize) -> Option<(Level, &str)> {
     let start = text.get(at..)?;
     let word = start.strip_prefix('[').unwrap_or(start);
+    // Most words are ruled out by their first letter.
+    if !matches!(word.as_bytes(), [_, b' ', ..] | [b'c'..=b'f' | b'C'..=b'F' | b'i' | b'I' | b'n' | b'N' | b'p' | b'P' | b's' | b'S' | b't' | b'T' | b'w' | b'W', ..])
+    {
+        return None;
+    }
     let bracketed = word.len() < start.len() || text.get(..at)?.ends_with('[');
     let (word, after) = word.split_at_checked(word.bytes().take(12).take_while(u8::is_ascii_alphabetic).count())?;
     if after.starts_with(" | ") && word.len() == 1 {

@@ -12,7 +12,8 @@ mod viewer;
 use std::borrow::Cow;
 
 pub(crate) use clean::{straighten, unescape_into};
-pub(crate) use header::{guess_level, is_exception, starts_with_any_case};
+pub(super) use envelope::after_time;
+pub(crate) use header::{guess_level, is_exception, starts_like_klog, starts_with_any_case};
 pub(crate) use quiet::{Glance, glance};
 pub(crate) use stern::{Banners, looks_like_pod};
 
@@ -79,6 +80,20 @@ pub(crate) struct Decoded {
 }
 
 impl Decoded {
+    fn clear(&mut self) {
+        self.text.clear();
+        self.writer.fields().into_iter().for_each(String::clear);
+        (self.has_header, self.has_envelope, self.opens_block, self.is_partial) = (false, false, false, false);
+        (self.level, self.time) = (None, None);
+    }
+
+    /// Becomes a line that has no header, and no envelope but this time.
+    pub fn set_plain(&mut self, text: &str, time: Option<Stamp>) {
+        self.clear();
+        self.text.push_str(text);
+        (self.has_envelope, self.time) = (time.is_some(), time);
+    }
+
     /// Keeps the outermost time among those that say the most.
     fn learn_time(&mut self, time: Option<Stamp>) {
         let completeness = |time: Option<Stamp>| time.map(|time| (time.has_year, time.has_zone));
@@ -100,10 +115,7 @@ impl Decoder {
     }
 
     pub fn decode(&mut self, line: &str, banners: &Banners, out: &mut Decoded) {
-        out.text.clear();
-        out.writer.fields().into_iter().for_each(String::clear);
-        (out.has_header, out.has_envelope, out.opens_block, out.is_partial) = (false, false, false, false);
-        (out.level, out.time) = (None, None);
+        out.clear();
         self.unwrap(&clean::strip_terminal_codes(line), banners, 0, out);
     }
 

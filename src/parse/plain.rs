@@ -1,0 +1,32 @@
+//! Stack traces and dumps repeat their lines, and each is otherwise tried as every envelope, command and kubectl format.
+
+use super::clock;
+use super::line::{after_time, starts_like_klog};
+use super::section::Section;
+use crate::model::Stamp;
+
+/// A line without its time, and all else that decides whether it is mere log text.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) struct PlainLine<'a> {
+    pub(super) text: &'a str,
+    setting: u8,
+}
+
+impl<'a> PlainLine<'a> {
+    /// `None` if it cannot be plain, or if its section could make it mean something else.
+    pub(super) fn of(line: &'a str, section: &Section) -> Option<(Self, Option<Stamp>)> {
+        let line = line.strip_suffix('\r').unwrap_or(line);
+        let after = after_time(line);
+        let text = after.unwrap_or(line);
+        if starts_like_klog(text) || text.starts_with('{') || section.command.is_some() || !section.banners.is_empty() {
+            return None;
+        }
+        let time = match after {
+            Some(_) => Some(clock::iso(line).filter(|(_, rest)| rest.len() == text.len() + 1)?.0),
+            None => None,
+        };
+        let setting =
+            u8::from(after.is_some()) | u8::from(section.is_container_log()) << 1 | u8::from(section.structured) << 2;
+        Some((Self { text, setting }, time))
+    }
+}
