@@ -237,8 +237,7 @@ impl Linker<'_> {
                         from.values(name).next().is_none() || from.values(name).any(|known| known == value)
                     })
                 };
-                let is_vaguer =
-                    to.reason.is_none() && to.who.named.is_none() && to.cell.rows.iter().all(|row| adds_nothing(row));
+                let is_vaguer = to.reason.is_none() && to.who.named.is_none() && to.cell.rows.iter().all(adds_nothing);
                 self.same_workload(cause, symptom)
                     .or_else(|| self.pasted_together(from, to, usize::MAX).then_some(Shared::Paste))
                     .filter(|_| is_vaguer && (to.who.about.is_none() || to.who.about == from.who.about))

@@ -97,7 +97,7 @@ impl<'a> Matcher<'a> {
 
     /// The patterns that would be run on a log record.
     #[cfg(test)]
-    pub fn patterns_tried(&mut self, text: &Text<'_>) -> Vec<PatternId> {
+    pub(super) fn patterns_tried(&mut self, text: &Text<'_>) -> Vec<PatternId> {
         self.prefilter.candidates(text, RecordKind::Log, None, &mut self.candidates);
         self.candidates.iter().copied().filter(|&id| self.knowledge.index.pattern(id).has_its_literals(text)).collect()
     }
