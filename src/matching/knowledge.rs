@@ -20,15 +20,24 @@ pub(super) type Remembered<'a> = (Arc<Reading<'a>>, Option<Shape>);
 pub(super) struct Readings<'a> {
     pub by_shape: HashMap<Shape, Remembered<'a>>,
     bytes: usize,
+    /// How many times they have been forgotten.
+    pub era: u64,
 }
 
 impl<'a> Readings<'a> {
     pub fn add(&mut self, shape: Shape, remembered: Remembered<'a>) {
         self.bytes += remembered.0.bytes();
         if self.bytes >= MOST_BYTES {
-            *self = Self::default();
+            *self = Self { era: self.era + 1, ..Self::default() };
         }
         self.by_shape.insert(shape, remembered);
+    }
+
+    /// A thread forgets its own when the shared ones begin a new era, or it would keep a set of its own alive.
+    pub fn enter(&mut self, era: u64) {
+        if self.era < era {
+            *self = Self { era, ..Self::default() };
+        }
     }
 }
 

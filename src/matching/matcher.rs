@@ -144,7 +144,10 @@ impl<'a> Matcher<'a> {
             Some(ours) => holds(ours),
             None if knowledge.shapes.answer(shape) == Some(false) => return None,
             None => {
-                let theirs = knowledge.readings().by_shape.get(&shape).cloned();
+                let shared = knowledge.readings();
+                let (theirs, era) = (shared.by_shape.get(&shape).cloned(), shared.era);
+                drop(shared);
+                self.readings.enter(era);
                 let theirs = theirs.and_then(|mut theirs| holds(&mut theirs).then_some(theirs));
                 theirs.map(|theirs| self.readings.add(shape, theirs)).is_some()
             }

@@ -5,7 +5,6 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memchr::memmem::Finder;
@@ -17,6 +16,7 @@ use regex_automata::{Anchored, Input, PatternID, meta};
 use smallvec::{SmallVec, smallvec};
 
 use super::Text;
+use super::automata::Automata;
 use super::pattern::Pattern;
 
 /// A compiled regex may take this much memory.
@@ -38,8 +38,9 @@ type Slots = [Option<NonMaxUsize>];
 pub(crate) struct Regex {
     openings: Vec<Finder<'static>>,
     backtracker: BoundedBacktracker,
+    /// Spent on backtracking since automata were last built.
     effort: AtomicUsize,
-    automata: OnceLock<Option<meta::Regex>>,
+    automata: Automata,
 }
 
 fn syntax() -> syntax::Config {
@@ -57,24 +58,30 @@ impl Regex {
         })
     }
 
+    fn build_automata(&self, pattern: &Pattern) -> Option<meta::Regex> {
+        self.effort.store(0, Ordering::Relaxed);
+        let config = meta::Config::new().utf8_empty(false).auto_prefilter(false).nfa_size_limit(None);
+        let config = config.hybrid_cache_capacity(LARGEST_CACHE);
+        meta::Builder::new().syntax(syntax()).configure(config).build(&pattern.expanded()).ok()
+    }
+
     fn run(&self, pattern: &Pattern, input: &Input<'_>, slots: &mut Slots) -> bool {
-        let effort = input.get_span().len() / if input.get_anchored().is_anchored() { ANCHORED_SAVING } else { 1 };
-        if self.automata.get().is_none()
-            && self.effort.fetch_add(effort, Ordering::Relaxed).saturating_add(effort)
-                < EFFORT_PER_STATE * self.backtracker.get_nfa().states().len()
-            && let Some(is_found) = self.backtrack(input, slots)
-        {
-            return is_found;
-        }
-        let automata = self.automata.get_or_init(|| {
-            let config = meta::Config::new().utf8_empty(false).auto_prefilter(false).nfa_size_limit(None);
-            let config = config.hybrid_cache_capacity(LARGEST_CACHE);
-            meta::Builder::new().syntax(syntax()).configure(config).build(&pattern.expanded()).ok()
-        });
-        automata.as_ref().is_some_and(|automata| match slots {
-            [] => automata.is_match(input.clone()),
-            _ => automata.search_slots(input, slots).is_some(),
-        })
+        let is_busy = || {
+            let effort = input.get_span().len() / if input.get_anchored().is_anchored() { ANCHORED_SAVING } else { 1 };
+            let spent = self.effort.fetch_add(effort, Ordering::Relaxed).saturating_add(effort);
+            spent >= EFFORT_PER_STATE * self.backtracker.get_nfa().states().len()
+        };
+        let with_automata = |is_worth_building: &dyn Fn() -> bool, slots: &mut Slots| {
+            let search = |automata: &meta::Regex, cache: &mut meta::Cache| match slots {
+                [] => automata.search_half_with(cache, &input.clone().earliest(true)).is_some(),
+                _ => automata.search_slots_with(cache, input, slots).is_some(),
+            };
+            self.automata.run(|| is_worth_building().then(|| self.build_automata(pattern))?, search)
+        };
+        with_automata(&is_busy, slots)
+            .or_else(|| self.backtrack(input, slots))
+            .or_else(|| with_automata(&|| true, slots))
+            .unwrap_or(false)
     }
 
     fn search(&self, pattern: &Pattern, text: &Text<'_>, slots: &mut Slots) -> bool {
@@ -104,7 +111,7 @@ impl Pattern {
             None => error.to_string(),
         })?;
         let openings = self.openings.iter().map(|opening| Finder::new(opening).into_owned()).collect();
-        Ok(Regex { openings, backtracker, effort: AtomicUsize::new(0), automata: OnceLock::new() })
+        Ok(Regex { openings, backtracker, effort: AtomicUsize::new(0), automata: Automata::new() })
     }
 
     /// Loading has refused any pattern that does not compile.

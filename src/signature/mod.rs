@@ -1,5 +1,6 @@
 //! The signature database: its format, loading and static checks.
 
+mod automata;
 mod compiled;
 mod database;
 pub(crate) mod lint;
