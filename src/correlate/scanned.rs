@@ -1,6 +1,7 @@
 //! Everything that a scan gathered, and the one timeline that its times are put on.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
 use crate::model::report::Skipped;
 use crate::model::{Location, Stamp, Timestamp};
@@ -23,10 +24,10 @@ pub(crate) struct Scanned {
 /// Small, because every file has one until the end.
 #[derive(Clone, Debug)]
 pub(crate) struct SourceSummary {
-    pub name: String,
+    pub name: Box<str>,
     modified: Option<Timestamp>,
     /// Hashes of the names that its path gives.
-    writer: [Option<u32>; 4],
+    writer: [Option<NonZeroU32>; 4],
     pub lines: u64,
     pub bytes: u64,
     pub is_copy: bool,
@@ -45,8 +46,8 @@ pub(crate) struct Timeline {
 impl SourceSummary {
     pub fn new(SourceInfo { name, origin, modified, .. }: SourceInfo) -> Self {
         let names = [origin.pod, origin.namespace, origin.container, origin.node];
-        let writer = names.map(|name| Some(xxhash_rust::xxh3::xxh3_64(name?.as_bytes()) as u32));
-        Self { name, modified, writer, lines: 0, bytes: 0, is_copy: false }
+        let writer = names.map(|name| NonZeroU32::new(xxhash_rust::xxh3::xxh3_64(name?.as_bytes()) as u32 | 1));
+        Self { name: name.into(), modified, writer, lines: 0, bytes: 0, is_copy: false }
     }
 
     pub fn may_share_writer(&self, other: &Self) -> bool {

@@ -237,7 +237,7 @@ impl Judge<'_> {
         // In a stream of several pods, the others go on whatever has become of this one.
         let has_fallen_silent = (consequences.exits || cell.is_fatal)
             && cell.origin.pod.is_some()
-            && stream.last_writer.pod != cell.origin.pod;
+            && stream.last_writer.as_ref().and_then(|last| last.pod.as_ref()) != cell.origin.pod.as_ref();
         let is_rejected_command = cell.kind == RecordKind::Command || (consequences.stays && cell.origin.pod.is_none());
         let ends_in_errors =
             stream.last_trouble.zip(stream.last).is_some_and(|(trouble, last)| trouble.0 + QUIET_LINES > last.0);

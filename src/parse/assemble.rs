@@ -107,7 +107,10 @@ impl Assembler {
     fn open(&mut self, writer: &Writer, indent: usize, at: Location, section: &Section, sink: &mut dyn Sink) {
         self.flush(sink);
         if !Arc::ptr_eq(&self.origin.1, &section.origin) || self.origin.2 != *writer {
-            self.origin = (Arc::new(with_writer(&section.origin, writer)), section.origin.clone(), writer.clone());
+            let is_unnamed = *writer == Writer::default();
+            let origin =
+                if is_unnamed { section.origin.clone() } else { Arc::new(with_writer(&section.origin, writer)) };
+            self.origin = (origin, section.origin.clone(), writer.clone());
         }
         if !Arc::ptr_eq(&self.record.origin, &self.origin.0) {
             self.record.origin = self.origin.0.clone();

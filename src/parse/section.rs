@@ -1,6 +1,6 @@
 //! A stretch of a source with one writer: a whole log, a command's output, or a marked part of a dump.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::command::{Command, is_name, title};
 use super::line::{Banners, looks_like_pod};
@@ -23,7 +23,9 @@ pub(crate) struct Section {
 
 impl Section {
     pub fn of_source(source: u32, origin: Origin, structured: bool) -> Self {
-        let origin = Arc::new(origin);
+        // A bundle may hold a great many files that say nothing of who wrote them.
+        static UNKNOWN: LazyLock<Arc<Origin>> = LazyLock::new(Arc::default);
+        let origin = if origin == **UNKNOWN { UNKNOWN.clone() } else { Arc::new(origin) };
         let start = Location { source, line: 0 };
         Self { start, source_origin: origin.clone(), origin, command: None, banners: Arc::default(), structured }
     }

@@ -9,6 +9,7 @@ use crate::parse::line::starts_record;
 pub(super) const LONGEST_LINE: usize = 1 << 20;
 /// How many lines to look back through for the start of a record.
 const CUT_SEARCH: usize = 32;
+const FIRST_READ: usize = 8 << 10;
 
 pub(super) struct Chunk {
     pub bytes: Vec<u8>,
@@ -66,7 +67,8 @@ impl Chunker {
 
     /// Appends with one read and no copy. `most` must be less than the longest line.
     pub fn read_from(&mut self, text: &mut dyn Read, most: usize) -> io::Result<usize> {
-        text.read(self.room(most)).inspect(|&count| self.accept(count))
+        // New room must be zeroed, and most files are small.
+        text.read(self.room(most.min(self.buffer.len().max(FIRST_READ)))).inspect(|&count| self.accept(count))
     }
 
     fn room(&mut self, length: usize) -> &mut [u8] {

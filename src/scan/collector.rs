@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crossbeam_channel::Sender;
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::chunker::{Chunk, LONGEST_LINE, Totals};
 use super::feed::{LatestSection, Message, lock};
@@ -28,7 +29,7 @@ pub(super) struct Collector<'a> {
     recorder: Recorder<'a>,
     spare_buffers: Sender<Vec<u8>>,
     open: BTreeMap<u32, OpenSource>,
-    sources_by_digest: HashMap<u128, Vec<u32>>,
+    sources_by_digest: HashMap<u128, SmallVec<[u32; 4]>>,
     /// Incomplete ones first.
     skipped: BTreeSet<(bool, Skipped)>,
     /// False while all input has been white space, as from `echo "$nothing"`.
@@ -53,7 +54,7 @@ impl<'a> Collector<'a> {
             }
             Message::Chunk(source, chunk) => self.add(source, chunk, None),
             Message::Dealt(source, outcome) => match outcome.recv() {
-                Ok(Outcome { chunk, assumed, parser, tally }) => {
+                Ok(Outcome { chunk, assumed, parser, tally, .. }) => {
                     let holds = self
                         .open
                         .get(&source)
@@ -123,7 +124,7 @@ impl<'a> Collector<'a> {
         let is_same_log = |earlier: &&u32| info(**earlier).may_share_writer(info(source));
         let original =
             self.sources_by_digest.get(&digest).and_then(|earlier| earlier.iter().rev().take(64).find(is_same_log));
-        let name = original.map(|&earlier| info(earlier).name.clone());
+        let name = original.map(|&earlier| info(earlier).name.to_string());
         if name.is_none() && self.sources_by_digest.len() < MOST_DIGESTS {
             self.sources_by_digest.entry(digest).or_default().push(source);
         }
@@ -131,7 +132,8 @@ impl<'a> Collector<'a> {
     }
 
     fn note(&mut self, source: u32, reason: String, incomplete: bool) {
-        let source = self.scanned.sources.get(source as usize).map(|summary| summary.name.clone()).unwrap_or_default();
+        let source =
+            self.scanned.sources.get(source as usize).map(|summary| summary.name.to_string()).unwrap_or_default();
         self.skip(Skipped { source, reason, incomplete });
     }
 
@@ -160,6 +162,8 @@ impl<'a> Collector<'a> {
         if !self.open.is_empty() {
             return self.snapshot();
         }
+        // Concluding is when the most memory is needed.
+        self.sources_by_digest = HashMap::default();
         let scanned = std::mem::take(&mut self.scanned);
         self.complete(scanned)
     }

@@ -104,7 +104,7 @@ impl Pass<'_> {
             0 => thread::available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_THREADS),
             threads => threads.min(MOST_THREADS),
         };
-        // In a storm, each queued result can hold megabytes.
+        // Enough to keep the workers busy while the collector scans a chunk again.
         let most_queued = threads + 10;
         let (ordered, messages) = bounded(most_queued);
         let (jobs, work) = bounded(2 * threads);

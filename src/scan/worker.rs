@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crossbeam_channel::{Receiver, Sender, select};
+use crossbeam_channel::{Receiver, Sender, bounded, select};
 
 use super::chunker::Chunk;
 use super::feed::{LatestSection, lock};
@@ -13,6 +13,8 @@ use crate::tally::{Recorder, Tally};
 
 /// A chunk with more sections is left to the collector, which would seldom find the guess right anyway.
 const MOST_QUEUED_SECTIONS: usize = 500;
+/// A worker queues only one tally at a time with more cells than this, since each can hold megabytes.
+const CELLS_OF_A_HEAVY_TALLY: usize = 500;
 
 pub(super) struct Job {
     pub chunk: Chunk,
@@ -27,16 +29,19 @@ pub(super) struct Outcome {
     pub parser: Parser,
     /// `None` if it was too large to queue.
     pub tally: Option<Tally>,
+    /// Dropping it tells the worker that a heavy tally has left the queue.
+    _receipt: Option<Sender<Infallible>>,
 }
 
 /// Returns when the jobs run out, or `stopped` loses its sender.
 pub(super) fn work(jobs: &Receiver<Job>, stopped: &Receiver<Infallible>, recorder: Recorder<'_>) {
     let next = || select! { recv(jobs) -> job => job.ok(), recv(stopped) -> _ => None };
     // The collector reports a chunk that gets no reply, and the rest of the scan still stands.
-    let _ = catch_unwind(AssertUnwindSafe(|| scan_ahead(std::iter::from_fn(next), recorder)));
+    let _ = catch_unwind(AssertUnwindSafe(|| scan_ahead(std::iter::from_fn(next), stopped, recorder)));
 }
 
-fn scan_ahead(jobs: impl Iterator<Item = Job>, mut recorder: Recorder<'_>) {
+fn scan_ahead(jobs: impl Iterator<Item = Job>, stopped: &Receiver<Infallible>, mut recorder: Recorder<'_>) {
+    let mut queued = None;
     for Job { chunk, section, reply } in jobs {
         let assumed = lock(&section).clone();
         let mut parser = Parser::new(assumed.clone());
@@ -47,7 +52,14 @@ fn scan_ahead(jobs: impl Iterator<Item = Job>, mut recorder: Recorder<'_>) {
         }
         drop(latest);
         let tally = Some(recorder.take()).filter(|tally| tally.streams.len() <= MOST_QUEUED_SECTIONS);
+        let _receipt = tally.as_ref().filter(|tally| tally.cells.len() > CELLS_OF_A_HEAVY_TALLY).map(|_| {
+            let (receipt, taken) = bounded(0);
+            if let Some(earlier) = queued.replace(taken) {
+                select! { recv(earlier) -> _ => {}, recv(stopped) -> _ => {} }
+            }
+            receipt
+        });
         // Nobody waits for it after a stop.
-        let _ = reply.send(Outcome { chunk, assumed, parser, tally });
+        let _ = reply.send(Outcome { chunk, assumed, parser, tally, _receipt });
     }
 }

@@ -133,6 +133,10 @@ pub(crate) struct Cells {
 }
 
 impl Cells {
+    pub fn len(&self) -> usize {
+        self.by_key.len()
+    }
+
     /// In the order of the input.
     pub fn sorted(&self) -> Vec<&Cell> {
         let mut cells: Vec<_> = self.by_key.iter().map(|(key, cell)| (cell.first_at, *key, &**cell)).collect();

@@ -58,8 +58,8 @@ pub(crate) struct Stream {
     pub last: Option<Tick>,
     /// Its last error or hit.
     pub last_trouble: Option<Tick>,
-    /// Who wrote its last record.
-    pub last_writer: Arc<Origin>,
+    /// The last pod to write a record in it.
+    pub last_writer: Option<Arc<Origin>>,
     /// How many of its records are unexplained errors.
     pub unexplained: u64,
 }
@@ -69,9 +69,7 @@ impl Stream {
         self.first = self.first.or(later.first);
         self.last = later.last.or(self.last);
         self.unexplained += later.unexplained;
-        if later.last_writer.pod.is_some() {
-            self.last_writer = later.last_writer;
-        }
+        self.last_writer = later.last_writer.or(self.last_writer.take());
         self.last_trouble = later.last_trouble.or(self.last_trouble);
     }
 }

@@ -57,7 +57,7 @@ impl<'a> Recorder<'a> {
 
     fn leave_section(&mut self) {
         let stream = std::mem::take(&mut self.stream);
-        if stream.last.is_some() || stream.last_trouble.is_some() || stream.last_writer.pod.is_some() {
+        if stream.last.is_some() || stream.last_trouble.is_some() || stream.last_writer.is_some() {
             self.tally.add_stream(self.start, stream);
         }
     }
@@ -165,8 +165,10 @@ fn is_trouble(record: &Record) -> bool {
 
 impl Sink for Recorder<'_> {
     fn record(&mut self, record: &Record) {
-        if record.origin.pod.is_some() && !Arc::ptr_eq(&record.origin, &self.stream.last_writer) {
-            self.stream.last_writer = record.origin.clone();
+        if record.origin.pod.is_some()
+            && self.stream.last_writer.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &record.origin))
+        {
+            self.stream.last_writer = Some(record.origin.clone());
         }
         let mut verdict = std::mem::take(&mut self.verdict);
         self.matcher.judge(record, &mut verdict);
