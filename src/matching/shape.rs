@@ -71,7 +71,9 @@ impl Shapes {
 
     /// Starts remembering answers, which short input is quicker without.
     pub fn start_remembering(&self) {
-        self.buckets.get_or_init(|| std::iter::repeat_with(Bucket::default).take(BUCKETS).collect());
+        // Fresh pages that are read before they are written fault twice, and the second time interrupts every core.
+        let written = || std::hint::black_box(Bucket::default());
+        self.buckets.get_or_init(|| std::iter::repeat_with(written).take(BUCKETS).collect());
     }
 
     fn bucket(&self, shape: Shape) -> Option<&[AtomicU64; WAYS]> {
