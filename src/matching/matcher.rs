@@ -11,7 +11,7 @@ use super::prefilter::Prefilter;
 use super::reading::{Hit, Reading};
 use super::shape::Shape;
 use crate::model::{Level, Record, RecordKind};
-use crate::signature::Text;
+use crate::signature::{SignatureId, Text};
 
 /// What a fatal record that nothing explains is tried again as.
 const FATAL_PREFIX: &str = "fatal exit: ";
@@ -102,12 +102,18 @@ impl<'a> Matcher<'a> {
         self.candidates.iter().copied().filter(|&id| self.knowledge.index.pattern(id).has_its_literals(text)).collect()
     }
 
+    /// The signature that wins on a log record below fatal level, unless the record also shows a recovery.
+    pub fn sole_hit(&mut self, text: &str, level: Option<Level>) -> Option<SignatureId> {
+        let reading = self.read(text, RecordKind::Log, level).filter(|reading| reading.recoveries.is_empty())?;
+        Some(reading.hit.as_ref()?.0.signature)
+    }
+
     pub fn judge(&mut self, record: &Record, verdict: &mut Verdict) {
         let database = &self.knowledge.index.database;
         verdict.hit = None;
         verdict.values.clear();
         verdict.recoveries.clear();
-        if let Some(reading) = self.read(&record.text, record) {
+        if let Some(reading) = self.read(&record.text, record.kind, record.level) {
             for (recovers, places) in &reading.recoveries {
                 let mut values = Values::default();
                 places.read_into(&record.text, database, &mut values);
@@ -120,7 +126,11 @@ impl<'a> Matcher<'a> {
         }
         if verdict.hit.is_none() && record.level == Some(Level::Fatal) {
             let text = format!("{FATAL_PREFIX}{}", record.text);
-            let Some((hit, places)) = self.read(&text, record).and_then(|reading| reading.hit.as_ref()) else { return };
+            let Some((hit, places)) =
+                self.read(&text, record.kind, record.level).and_then(|reading| reading.hit.as_ref())
+            else {
+                return;
+            };
             places.read_into(&text, database, &mut verdict.values);
             let unprefixed = |span: &Range<usize>| {
                 span.start.saturating_sub(FATAL_PREFIX.len())..span.end.saturating_sub(FATAL_PREFIX.len())
@@ -131,10 +141,10 @@ impl<'a> Matcher<'a> {
     }
 
     /// `None` if nothing matches.
-    fn read(&mut self, exact: &str, record: &Record) -> Option<&Reading<'a>> {
+    fn read(&mut self, exact: &str, kind: RecordKind, level: Option<Level>) -> Option<&Reading<'a>> {
         self.count_question();
         let knowledge = self.knowledge;
-        let shape = knowledge.shapes.of(exact, question(Some(record.kind), record.level), &mut self.blocks);
+        let shape = knowledge.shapes.of(exact, question(Some(kind), level), &mut self.blocks);
         let mut holds = |(reading, confirmed): &mut Remembered<'a>| {
             let text = confirmed.map(|_| knowledge.shapes.of_exactly(exact));
             std::mem::replace(confirmed, text) == text || reading.holds_for(&Text::new(exact, &mut self.folded))
@@ -154,7 +164,7 @@ impl<'a> Matcher<'a> {
         };
         if !is_known {
             let text = Text::new(exact, &mut self.folded);
-            self.prefilter.candidates(&text, record.kind, record.level, &mut self.candidates);
+            self.prefilter.candidates(&text, kind, level, &mut self.candidates);
             let reading = Reading::new(knowledge.index, &self.candidates, &text);
             if reading.is_empty() && reading.is_certain() {
                 knowledge.shapes.remember(shape, false);

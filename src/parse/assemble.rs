@@ -9,6 +9,13 @@ use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 
 /// A longer record keeps its start and its end, where programs put what failed and why.
 const LONGEST_RECORD: usize = 128 << 10;
+/// How klog's programs begin each line of the flags that they print on starting.
+const FLAG_LISTING: &str = "FLAG: -";
+
+/// Whether a message on one line becomes a record with just that text.
+pub(crate) fn is_recorded_whole(message: &str) -> bool {
+    (1..=LONGEST_RECORD).contains(&message.len()) && !message.starts_with(FLAG_LISTING)
+}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Assembler {
@@ -23,7 +30,7 @@ pub(super) struct Assembler {
 
 impl Assembler {
     pub fn flush(&mut self, sink: &mut dyn Sink) {
-        let is_help = matches!(self.shape, Shape::Usage { .. }) || self.record.text.starts_with("FLAG: -");
+        let is_help = matches!(self.shape, Shape::Usage { .. }) || self.record.text.starts_with(FLAG_LISTING);
         if std::mem::take(&mut self.is_open) && !is_help && !self.record.text.is_empty() {
             drop_middle(&mut self.record.text, LONGEST_RECORD);
             sink.record(&self.record);

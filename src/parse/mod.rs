@@ -11,6 +11,7 @@ mod parser;
 mod plain;
 mod section;
 
+pub(crate) use assemble::is_recorded_whole;
 pub(crate) use parser::Parser;
 pub(crate) use plain::PlainLine;
 pub(crate) use section::Section;

@@ -7,16 +7,12 @@ use memchr::memmem;
 
 use super::survey::{Line, Lines};
 use crate::matching::Shape;
-use crate::model::Level;
-use crate::parse::line::{Glance, glance, straighten};
-use crate::parse::{Parser, SectionSink};
+use crate::parse::line::{Glance, Quiet, glance, straighten};
+use crate::parse::{Parser, SectionSink, is_recorded_whole};
 use crate::tally::Recorder;
 
 /// This many lines are looked up together, so that their waits for memory overlap.
 const BATCH: usize = 32;
-
-/// The message of a line that may be stepped over.
-type Quiet<'a> = (&'a str, Option<Level>, Shape);
 
 pub(super) fn scan_lines(bytes: &[u8], first_line: u64, parser: &mut Parser, recorder: &mut Recorder<'_>) {
     let text = simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
@@ -34,7 +30,7 @@ pub(super) fn scan_lines(bytes: &[u8], first_line: u64, parser: &mut Parser, rec
 /// Takes lines for as long as each plainly starts a record, and returns the one that does not.
 fn skim<'a>(
     lines: &mut Lines<'a>,
-    batch: &mut Vec<(Line<'a>, Option<Quiet<'a>>)>,
+    batch: &mut Vec<(Line<'a>, Option<(Quiet<'a>, Shape)>)>,
     parser: &mut Parser,
     recorder: &mut Recorder<'_>,
 ) -> Option<Line<'a>> {
@@ -46,9 +42,10 @@ fn skim<'a>(
         {
             let seen = if line.is_suspect && is_disguised(line.text) { Glance::Unsure } else { glance(line.text) };
             match seen {
-                Glance::Quiet { message, level } => {
-                    let shape = lines.masked(message).map(|masked| recorder.matcher.shape_of_raw(masked, level));
-                    batch.push((line, shape.map(|shape| (message, level, shape))));
+                Glance::Quiet(quiet) => {
+                    let shape =
+                        lines.masked(quiet.message).map(|masked| recorder.matcher.shape_of_raw(masked, quiet.level));
+                    batch.push((line, shape.map(|shape| (quiet, shape))));
                 }
                 Glance::Loud => batch.push((line, None)),
                 Glance::Unsure => {
@@ -57,13 +54,20 @@ fn skim<'a>(
                 }
             }
         }
-        recorder.matcher.prefetch(batch.iter().filter_map(|(_, quiet)| Some(quiet.as_ref()?.2)));
-        for &(line, quiet) in &*batch {
-            if quiet.is_none_or(|(message, level, shape)| recorder.matcher.may_match(message, level, shape)) {
-                stepped_over = None;
+        recorder.matcher.prefetch(batch.iter().filter_map(|(_, quiet)| Some(quiet.as_ref()?.1)));
+        for (place, &(line, quiet)) in (1..).zip(&*batch) {
+            if quiet.is_some_and(|(quiet, shape)| !recorder.matcher.may_match(quiet.message, quiet.level, shape)) {
+                if stepped_over.replace(line).is_none() {
+                    parser.interrupt(recorder);
+                }
+                continue;
+            }
+            stepped_over = None;
+            // Only the next line in the batch shows that nothing continues this one.
+            let whole = quiet
+                .filter(|(quiet, _)| place < batch.len() && quiet.is_verbatim() && is_recorded_whole(quiet.message));
+            if !whole.is_some_and(|(quiet, _)| recorder.count_if_routine(quiet.message, quiet.level)) {
                 parser.feed(line.text, line.number, recorder);
-            } else if stepped_over.replace(line).is_none() {
-                parser.interrupt(recorder);
             }
         }
         if batch.len() < BATCH {

@@ -55,6 +55,13 @@ impl<'a> Recorder<'a> {
         self.take()
     }
 
+    /// Counts a log record that is only one more of a harmless kind, which needs no time or writer.
+    pub fn count_if_routine(&mut self, text: &str, level: Option<Level>) -> bool {
+        let may_count = !self.tally.harmless.is_empty() && self.scope.includes_all();
+        let signature = may_count.then(|| self.matcher.sole_hit(text, level)).flatten();
+        signature.and_then(|id| self.tally.harmless.get_mut(&id)).map(|known| known.count += 1).is_some()
+    }
+
     fn leave_section(&mut self) {
         let stream = std::mem::take(&mut self.stream);
         if stream.last.is_some() || stream.last_trouble.is_some() || stream.last_writer.is_some() {

@@ -14,7 +14,7 @@ use std::borrow::Cow;
 pub(crate) use clean::{straighten, unescape_into};
 pub(super) use envelope::after_time;
 pub(crate) use header::{guess_level, is_exception, starts_like_klog, starts_with_any_case};
-pub(crate) use quiet::{Glance, glance};
+pub(crate) use quiet::{Glance, Quiet, glance};
 pub(crate) use stern::{Banners, looks_like_pod};
 
 use super::clock;

@@ -18,14 +18,25 @@ static ERROR_WORDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
     AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(all).ok()
 });
 
+/// A line that decodes to the start of a record below error level, whose text comes of `message` alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Quiet<'a> {
+    pub message: &'a str,
+    pub level: Option<Level>,
+    is_klog: bool,
+}
+
+impl Quiet<'_> {
+    /// Whether decoding would leave the message as it is.
+    pub fn is_verbatim(&self) -> bool {
+        self.is_klog && memchr::memchr3(b'"', b'\\', b'\r', self.message.as_bytes()).is_none()
+    }
+}
+
 /// What a line is, as far as can be told cheaply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Glance<'a> {
-    /// It decodes to the start of a record below error level, whose text comes of `message` alone.
-    Quiet {
-        message: &'a str,
-        level: Option<Level>,
-    },
+    Quiet(Quiet<'a>),
     /// It decodes to the start of a record, perhaps an error.
     Loud,
     Unsure,
@@ -37,23 +48,23 @@ pub(crate) fn glance(line: &str) -> Glance<'_> {
     if line.trim_ascii_end().ends_with("====") {
         return Glance::Unsure;
     }
-    let of_level = |level, message| {
-        if level < Level::Error { Glance::Quiet { message, level: Some(level) } } else { Glance::Loud }
+    let of_level = |level, message, is_klog| {
+        if level < Level::Error { Glance::Quiet(Quiet { message, level: Some(level), is_klog }) } else { Glance::Loud }
     };
     let mut text = line;
     for _ in 0..DEEPEST_NESTING {
         if let Some((level, message)) = header::klog_parts(envelope::klog_after_time(text).unwrap_or(text)) {
-            return of_level(level, message);
+            return of_level(level, message, true);
         }
         match header::classify(text) {
             Some(Header::Klog { level, message, .. } | Header::Levelled { level, message, .. }) => {
-                return of_level(level, message);
+                return of_level(level, message, false);
             }
             Some(Header::Logfmt | Header::Json) => {
                 return match leading_level(text) {
-                    Some(level) => of_level(level, text),
+                    Some(level) => of_level(level, text, false),
                     None if ERROR_WORDS.as_ref().is_some_and(|words| !words.is_match(text)) => {
-                        Glance::Quiet { message: text, level: None }
+                        Glance::Quiet(Quiet { message: text, level: None, is_klog: false })
                     }
                     None => Glance::Loud,
                 };
