@@ -17,6 +17,14 @@ pub(super) struct Chunk {
     pub lines: u64,
 }
 
+impl Chunk {
+    /// Whether it ends whatever came before it, unless that is a line still awaiting a piece.
+    pub fn stands_alone(&self) -> bool {
+        let first_line = self.bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        self.first_line == 1 || starts_record(&String::from_utf8_lossy(first_line))
+    }
+}
+
 /// What a whole source came to.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Totals {

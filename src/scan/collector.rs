@@ -71,10 +71,14 @@ impl<'a> Collector<'a> {
     fn add(&mut self, source: u32, chunk: Chunk, scanned_ahead: Option<(Parser, Tally)>) {
         let Some(open) = self.open.get_mut(&source) else { return };
         let tally = open.tally.as_mut().unwrap_or(&mut self.scanned.tally);
-        if let Some((parser, ahead)) = scanned_ahead {
+        // Past a limit, what is kept depends on the steps of merging, so they are the same whoever scanned the chunk.
+        if scanned_ahead.is_some() || (!open.parser.awaits_piece() && chunk.stands_alone()) {
             self.recorder.enter(open.parser.section());
-            std::mem::replace(&mut open.parser, parser).interrupt(&mut self.recorder);
+            open.parser.interrupt(&mut self.recorder);
             tally.merge(self.recorder.take());
+        }
+        if let Some((parser, ahead)) = scanned_ahead {
+            open.parser = parser;
             tally.merge(ahead);
         } else {
             scan_lines(&chunk.bytes, chunk.first_line, &mut open.parser, &mut self.recorder);

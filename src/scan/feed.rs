@@ -13,7 +13,6 @@ use super::chunker::{Chunk, Chunker, Totals};
 use super::worker::{Job, Outcome};
 use crate::model::report::Skipped;
 use crate::parse::Section;
-use crate::parse::line::starts_record;
 use crate::source::follow::{self, Follower};
 use crate::source::{self, Input, SourceInfo, Visitor};
 
@@ -99,9 +98,7 @@ impl Feed {
     }
 
     fn deal(&self, source: u32, section: &LatestSection, chunk: Chunk) {
-        let first_line = chunk.bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let stands_alone = || chunk.first_line == 1 || starts_record(&String::from_utf8_lossy(first_line));
-        let Some(jobs) = self.jobs.as_ref().filter(|_| stands_alone()) else {
+        let Some(jobs) = self.jobs.as_ref().filter(|_| chunk.stands_alone()) else {
             return self.send(Message::Chunk(source, chunk));
         };
         let (reply, outcome) = crossbeam_channel::bounded(1);
@@ -119,12 +116,17 @@ impl Feed {
 
     /// Only a source that may keep it waiting is read with the chunker unlocked, which costs a copy.
     fn read_once(&mut self, text: &mut dyn Read, is_live: bool) -> io::Result<usize> {
-        let most = READ_SIZE.min(self.chunk_size);
+        let step = READ_SIZE.min(self.chunk_size);
+        let mut reading = lock(&self.shared.reading);
+        let Some((_, chunker)) = reading.as_mut() else { return Ok(0) };
+        // Reading up to a round size cuts chunks in the same places, however much each read gives.
+        let most = step - chunker.len() % step;
         if !is_live {
-            return lock(&self.shared.reading).as_mut().map_or(Ok(0), |(_, chunker)| chunker.read_from(text, most));
+            return chunker.read_from(text, most);
         }
-        self.scratch.resize(most, 0);
-        let count = text.read(&mut self.scratch)?;
+        drop(reading);
+        self.scratch.resize(step, 0);
+        let count = text.read(&mut self.scratch[..most])?;
         lock(&self.shared.reading).iter_mut().for_each(|(_, chunker)| chunker.append(&self.scratch[..count]));
         Ok(count)
     }

@@ -1,6 +1,6 @@
 //! The shortcuts that make a scan fast must never change its report.
 
-use std::io::Cursor;
+use std::io::{Cursor, Read};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
@@ -186,4 +186,36 @@ fn threads_and_chunk_size_change_nothing() {
         Ok(())
     });
     outcome.unwrap();
+}
+
+#[test]
+fn past_the_limits_threads_and_the_size_of_reads_still_change_nothing() {
+    struct Trickle(Cursor<String>, usize);
+    impl Read for Trickle {
+        fn read(&mut self, out: &mut [u8]) -> std::io::Result<usize> {
+            self.0.by_ref().take(self.1 as u64).read(out)
+        }
+    }
+    let signatures = Signatures::built_in();
+    let word = |number: u32| altered(&number.to_string(), 1, |_| true, |c| char::from(c as u8 + 49).into());
+    let lines = (0..5000).map(word).map(|word| format!("E0301 10:00:00.1 1 a.go:1] {word} {word} {word} is odd\n"));
+    let text: String = lines.collect();
+    let [alone, together] = [(1, 1 << 20), (3, 1000)].map(|(threads, most)| {
+        let input = Input::Reader { name: "-".into(), reader: Box::new(Trickle(Cursor::new(text.clone()), most)) };
+        scan(&signatures, vec![input], &options(threads, 1 << 14, true), &mut ()).unwrap()
+    });
+    assert!(alone.coverage.unexplained_more > 0);
+    assert_eq!(difference(&alone, &together), None);
+}
+
+#[test]
+fn harmless_lines_count_the_same_whether_or_not_they_are_decoded() {
+    let signatures = Signatures::built_in();
+    let harmless =
+        "I0301 10:00:00.1 1 a.go:1] Waited for 1.1s due to client-side throttling, not priority and fairness\n";
+    let continued = format!("{harmless}\twrite /data/x: no space left on device\n");
+    let text: String = (1..80).map(|run| format!("{}{QUIET}{continued}", harmless.repeat(run))).collect();
+    let [fast, slow] = [true, false].map(|shortcuts| report(&signatures, &text, &options(1, 1 << 19, shortcuts)));
+    assert!(fast.harmless[0].count >= (1..80).sum());
+    assert_eq!(difference(&fast, &slow), None);
 }
