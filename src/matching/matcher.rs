@@ -64,6 +64,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// Of a raw message whose digits have been made alike.
+    #[inline]
     pub fn shape_of_raw(&mut self, masked: &[u8], level: Option<Level>) -> Shape {
         self.count_question();
         self.knowledge.shapes.of_masked(masked, masked.len(), question(None, level))
@@ -84,15 +85,19 @@ impl<'a> Matcher<'a> {
     }
 
     /// False only if no pattern can match a log record whose whole raw text this is.
+    #[inline]
     pub fn may_match(&mut self, raw: &str, level: Option<Level>, shape: Shape) -> bool {
+        self.knowledge.shapes.answer(shape).unwrap_or_else(|| self.holds_literals(raw, level, shape))
+    }
+
+    #[inline(never)]
+    fn holds_literals(&mut self, raw: &str, level: Option<Level>, shape: Shape) -> bool {
         let Knowledge { index, shapes, .. } = self.knowledge;
-        shapes.answer(shape).unwrap_or_else(|| {
-            let text = Text::new(raw, &mut self.folded);
-            self.prefilter.candidates(&text, RecordKind::Log, level, &mut self.candidates);
-            let answer = self.candidates.iter().any(|&id| index.pattern(id).has_its_literals(&text));
-            shapes.remember(shape, answer);
-            answer
-        })
+        let text = Text::new(raw, &mut self.folded);
+        self.prefilter.candidates(&text, RecordKind::Log, level, &mut self.candidates);
+        let answer = self.candidates.iter().any(|&id| index.pattern(id).has_its_literals(&text));
+        shapes.remember(shape, answer);
+        answer
     }
 
     /// The patterns that would be run on a log record.

@@ -85,6 +85,7 @@ impl Shapes {
         std::hint::black_box(self.bucket(shape).map(|slots| slots[0].load(Ordering::Relaxed)));
     }
 
+    #[inline]
     pub fn answer(&self, shape: Shape) -> Option<bool> {
         let mut slots = self.bucket(shape)?.iter().map(|slot| slot.load(Ordering::Relaxed));
         slots.find(|slot| slot | 1 == shape.0 | 1).map(|slot| slot & 1 == 1)

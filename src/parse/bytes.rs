@@ -1,5 +1,8 @@
 //! Quick scans of the short runs of bytes that every line is probed for.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+
 /// ASCII letters and digits, and some punctuation.
 pub(super) struct Alphabet([bool; 256]);
 
@@ -28,6 +31,16 @@ impl Alphabet {
 /// At most `length` bytes from the start.
 pub(super) fn head(text: &str, length: usize) -> &[u8] {
     &text.as_bytes()[..text.len().min(length)]
+}
+
+/// `memchr` for a byte that is usually near the start, where calling it costs more than the search.
+#[inline]
+pub(super) fn find_near(byte: u8, bytes: &[u8]) -> Option<usize> {
+    let Some((near, far)) = bytes.split_first_chunk::<64>() else { return memchr::memchr(byte, bytes) };
+    match dispatch!(Level::baseline(), simd => u8x64::from_slice(simd, near).simd_eq(byte).to_bitmask()) {
+        0 => Some(near.len() + memchr::memchr(byte, far)?),
+        found => Some(found.trailing_zeros() as usize),
+    }
 }
 
 const ONES: u64 = u64::MAX / 255;

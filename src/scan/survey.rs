@@ -11,7 +11,7 @@ const WINDOW: usize = 8 << 10;
 pub(super) struct Line<'a> {
     pub text: &'a str,
     pub number: u64,
-    /// It holds a terminal code, a `\u`, or a byte that odd quotes and spaces have in UTF-8.
+    /// It or a line near it holds a terminal code, a `\u`, or a byte that odd quotes and spaces have in UTF-8.
     pub is_suspect: bool,
 }
 
@@ -28,11 +28,10 @@ pub(super) struct Lines<'a> {
 /// Places count from the start of the window.
 #[derive(Default)]
 struct Survey {
-    /// For each block, a bit for each newline and for each suspect byte.
-    newlines: Vec<u64>,
-    suspects: Vec<u64>,
-    /// Where each line ends, and whether it is suspect.
-    ends: Vec<(usize, bool)>,
+    /// Where each line ends. Only the first `lines` count.
+    ends: Vec<u32>,
+    lines: usize,
+    is_suspect: bool,
     /// The window with all digits made one, and every other byte still distinct.
     masked: Vec<[u8; BLOCK]>,
 }
@@ -40,61 +39,45 @@ struct Survey {
 impl Survey {
     #[inline(always)]
     fn make<S: Simd>(&mut self, simd: S, window: &[u8]) {
-        let (blocks, rest) = window.as_chunks::<BLOCK>();
-        let mut last = [0; BLOCK];
+        // Each block is paired with the bytes one further on. The last line is ended afterwards, newline or not.
+        let text = window.strip_suffix(b"\n").unwrap_or(window);
+        let (blocks, nexts) = (text.as_chunks::<BLOCK>().0, text.get(1..).unwrap_or_default().as_chunks::<BLOCK>().0);
+        let rest = &text[nexts.len() * BLOCK..];
+        let mut last = [0; BLOCK + 1];
         last[..rest.len()].copy_from_slice(rest);
-        last[rest.len()] = if window.ends_with(b"\n") { 0 } else { b'\n' };
-        self.newlines.resize(blocks.len() + 1, 0);
-        self.suspects.resize(blocks.len() + 1, 0);
-        self.masked.resize(self.masked.len().max(blocks.len() + 1), last);
-        let (mut lines, mut any_suspects, mut follows_backslash) = (0, 0, 0);
-        let outputs = self.newlines.iter_mut().zip(&mut self.suspects).zip(&mut self.masked);
-        for (number, ((newlines, suspects), masked)) in outputs.enumerate() {
-            let bytes = u8x64::from_slice(simd, blocks.get(number).unwrap_or(&last));
-            (bytes - b'0').max(9).store_slice(masked);
-            let odd = bytes.simd_eq(0x1b) | bytes.simd_eq(0x80) | bytes.simd_eq(0xa0) | bytes.simd_eq(0xbb);
-            let backslashes = bytes.simd_eq(b'\\').to_bitmask();
-            let escapes = bytes.simd_eq(b'u').to_bitmask() & (backslashes << 1 | follows_backslash);
-            follows_backslash = backslashes >> (BLOCK - 1);
-            (*newlines, *suspects) = (bytes.simd_eq(b'\n').to_bitmask(), odd.to_bitmask() | escapes);
-            lines += newlines.count_ones() as usize;
-            any_suspects |= *suspects;
-        }
-        self.list_ends(lines);
-        if any_suspects != 0 {
-            self.mark_suspects();
-        }
-    }
-
-    #[inline(always)]
-    fn list_ends(&mut self, lines: usize) {
-        self.ends.resize(lines + 1, (0, false));
-        let (ends, mut count) = (&mut self.ends[..], 0);
-        for (number, &newlines) in self.newlines.iter().enumerate() {
-            // Whether a block holds a newline cannot be predicted, so its first is noted without a branch.
-            let mut rest = newlines;
-            loop {
-                ends[count] = (number * BLOCK + rest.trailing_zeros() as usize, false);
-                count += usize::from(rest != 0);
-                rest &= rest.wrapping_sub(1);
-                if rest == 0 {
-                    break;
+        self.masked.resize(self.masked.len().max(nexts.len() + 1), [0; BLOCK]);
+        self.ends.resize(self.ends.len().max(text.len().min(WINDOW) + 1), 0);
+        let (ends, mut lines, mut start) = (&mut self.ends[..], 0, 0);
+        let mut all_bits = u8x64::splat(simd, 0);
+        let mut escapes = all_bits.simd_eq(1);
+        macro_rules! survey {
+            ($block:expr, $next:expr, $masked:expr) => {
+                let (bytes, next) = (u8x64::from_slice(simd, $block), u8x64::from_slice(simd, $next));
+                (bytes - b'0').max(9).store_slice($masked);
+                all_bits |= bytes;
+                escapes |= bytes.simd_eq(0x1b) | (bytes.simd_eq(b'\\') & next.simd_eq(b'u'));
+                // Whether a block holds a newline cannot be predicted, so its first is noted without a branch.
+                let mut newlines = bytes.simd_eq(b'\n').to_bitmask();
+                loop {
+                    ends[lines] = start + newlines.trailing_zeros();
+                    lines += usize::from(newlines != 0);
+                    newlines &= newlines.wrapping_sub(1);
+                    if newlines == 0 {
+                        break;
+                    }
                 }
-            }
+            };
         }
-        self.ends.pop();
-    }
-
-    fn mark_suspects(&mut self) {
-        let mut line = 0;
-        for (number, mut suspects) in self.suspects.iter().copied().enumerate() {
-            while suspects != 0 {
-                let at = number * BLOCK + suspects.trailing_zeros() as usize;
-                line += self.ends[line..].iter().take_while(|(end, _)| *end < at).count();
-                self.ends[line].1 = true;
-                suspects &= suspects - 1;
-            }
+        for ((block, next), masked) in blocks.iter().zip(nexts).zip(&mut self.masked) {
+            survey!(block, next, masked);
+            start += BLOCK as u32;
         }
+        survey!(&last[..BLOCK], &last[1..], &mut self.masked[nexts.len()]);
+        // No line is long enough to overflow this.
+        ends[lines] = text.len() as u32;
+        self.lines = lines + 1;
+        let is_ascii = all_bits.simd_ge(0x80).to_bitmask() == 0;
+        self.is_suspect = escapes.to_bitmask() != 0 || (!is_ascii && memchr::memchr3(0x80, 0xa0, 0xbb, text).is_some());
     }
 }
 
@@ -106,18 +89,17 @@ impl<'a> Lines<'a> {
     /// `part` of the latest line, with its digits masked.
     pub fn masked(&self, part: &str) -> Option<&[u8]> {
         let start = part.as_ptr().addr().checked_sub(self.window.as_ptr().addr())?;
-        self.survey.masked.as_flattened().get(..self.window.len())?.get(start..start + part.len())
+        self.survey.masked.as_flattened().get(start..start + part.len()).filter(|_| start < self.window.len())
     }
 
-    /// Returns the end of its first line.
     #[inline(never)]
-    fn next_window(&mut self) -> Option<(usize, bool)> {
+    fn next_window(&mut self) -> Option<()> {
         let beyond = self.rest.as_bytes().get(WINDOW..).unwrap_or_default();
         let end = memchr::memchr(b'\n', beyond).map_or(self.rest.len(), |at| WINDOW + at + 1);
         (self.window, self.rest) = self.rest.split_at_checked(end).filter(|_| end > 0)?;
         (self.passed, self.start) = (0, 0);
         dispatch!(Level::new(), simd => self.survey.make(simd, self.window.as_bytes()));
-        self.survey.ends.first().copied()
+        Some(())
     }
 }
 
@@ -126,7 +108,10 @@ impl<'a> Iterator for Lines<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Line<'a>> {
-        let (end, is_suspect) = self.survey.ends.get(self.passed).copied().or_else(|| self.next_window())?;
+        if self.passed == self.survey.lines {
+            self.next_window()?;
+        }
+        let (end, is_suspect) = (*self.survey.ends.get(self.passed)? as usize, self.survey.is_suspect);
         let line = Line { text: self.window.get(self.start..end)?, number: self.number, is_suspect };
         (self.passed, self.start, self.number) = (self.passed + 1, end + 1, self.number + 1);
         Some(line)
@@ -138,17 +123,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn lines_and_suspects_are_found_at_every_place_in_a_block_and_across_windows() {
+    fn lines_are_found_at_every_place_in_a_block_and_across_windows() {
+        let lengths = (0..3 * BLOCK).chain([3 * WINDOW]).chain([0; 3 * WINDOW]).chain([1]);
+        let expected: Vec<_> = lengths.map(|length| "x".repeat(length)).collect();
+        let whole: String = expected.iter().map(|text| format!("{text}\n")).collect();
+        for text in [&whole, whole.trim_end_matches('\n'), "\n", "\n\n", "x"] {
+            assert!(Lines::new(text, 1).map(|line| (line.number, line.text)).eq((1..).zip(text.lines())));
+        }
+    }
+
+    #[test]
+    fn suspects_are_found_at_every_place_in_a_block() {
         let marks = ["", "\\n u", "µ", "\\u", "\x1b", "\u{a0}", "”", "\u{feff}"];
-        let lengths = (0..3 * BLOCK).chain([3 * WINDOW, 1]);
-        let expected: Vec<_> = lengths
-            .flat_map(|length| (0..).zip(marks).map(move |(n, mark)| ("x".repeat(length) + mark, n > 2)))
-            .collect();
-        let whole: String = expected.iter().map(|(text, _)| format!("{text}\n")).collect();
-        for text in [&whole, whole.trim_end_matches('\n')] {
-            let found: Vec<_> = Lines::new(text, 1).map(|line| (line.text.to_owned(), line.is_suspect)).collect();
-            assert!(found == expected);
-            assert_eq!(Lines::new(text, 1).last().map(|line| line.number), Some(expected.len() as u64));
+        for (before, after) in (0..3 * BLOCK).flat_map(|before| [0, 1, BLOCK].map(|after| (before, after))) {
+            for (number, mark) in marks.iter().enumerate() {
+                let text = format!("{}{mark}{}\n", "x".repeat(before), "x".repeat(after));
+                assert_eq!(Lines::new(&text, 1).next().unwrap().is_suspect, number > 2, "{text:?}");
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! Recognises the start of a log record, and its level.
 
 use crate::model::{Level, Stamp};
-use crate::parse::bytes::Alphabet;
+use crate::parse::bytes::{Alphabet, find_near};
 use crate::parse::clock;
 
 /// How far past the time a level word may start.
@@ -51,6 +51,7 @@ pub(crate) fn starts_like_klog(text: &str) -> bool {
 }
 
 /// The level and message of a klog line, known by its shape without reading its time.
+#[inline]
 pub(super) fn klog_parts(text: &str) -> Option<(Level, &str)> {
     let &[letter, _, _, _, _, _, _, _, b':', _, _, b':'] =
         text.as_bytes().first_chunk().filter(|_| starts_like_klog(text))?
@@ -63,7 +64,7 @@ pub(super) fn klog_parts(text: &str) -> Option<(Level, &str)> {
         b'F' => Level::Fatal,
         _ => Level::Info,
     };
-    let message = text.get(memchr::memchr(b']', text.as_bytes())? + 1..)?;
+    let message = text.get(find_near(b']', text.as_bytes())? + 1..)?;
     Some((level, message.strip_prefix(' ').unwrap_or(message)))
 }
 
