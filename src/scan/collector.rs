@@ -12,7 +12,7 @@ use super::lines::scan_lines;
 use super::worker::Outcome;
 use crate::correlate::{Scanned, SourceSummary};
 use crate::model::report::Skipped;
-use crate::parse::{Parser, SectionSink};
+use crate::parse::{Parser, Section, SectionSink};
 use crate::tally::{Recorder, Tally};
 
 const MOST_SKIPPED: usize = 200;
@@ -46,7 +46,8 @@ impl<'a> Collector<'a> {
     pub fn handle(&mut self, message: Message) {
         match message {
             Message::Open { source, info, section, is_followed } => {
-                let parser = Parser::new(lock(&section).clone());
+                // The latest section will not do: a worker may have moved it on already.
+                let parser = Parser::new(Section::of_source(source, info.origin.clone(), info.structured));
                 let mut tally = Tally::default();
                 tally.facts.leave_room_for(&self.scanned.tally.facts);
                 self.open.insert(source, OpenSource { parser, section, tally: (!is_followed).then_some(tally) });
@@ -184,4 +185,29 @@ fn finish(mut parser: Parser, recorder: &mut Recorder<'_>) -> Tally {
     recorder.enter(parser.section());
     parser.finish(recorder);
     recorder.take()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Mutex};
+
+    use super::*;
+    use crate::Signatures;
+    use crate::matching::Knowledge;
+    use crate::model::Origin;
+    use crate::redact::Redactor;
+    use crate::source::SourceInfo;
+    use crate::tally::Scope;
+
+    #[test]
+    fn a_source_starts_in_its_first_section_however_far_the_workers_have_got() {
+        let signatures = Signatures::built_in();
+        let knowledge = Knowledge::new(&signatures.index, true);
+        let recorder = Recorder::new(&knowledge, Scope::default(), Redactor { mask_secrets: true, anonymize: false });
+        let mut collector = Collector::new(recorder, crossbeam_channel::bounded(0).0);
+        let later = Section::of_source(0, Origin { namespace: Some("later".into()), ..Origin::default() }, false);
+        let section = Arc::new(Mutex::new(later));
+        collector.handle(Message::Open { source: 0, info: SourceInfo::default(), section, is_followed: false });
+        assert_eq!(collector.open[&0].parser.section().origin.namespace, None);
+    }
 }
