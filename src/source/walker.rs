@@ -70,7 +70,7 @@ impl Item {
             modified: self.modified,
             structured: !self.named && relevance::is_structured(&self.path, head),
             is_whole_input: false,
-            is_live: self.live,
+            is_live: false,
         }
     }
 }
@@ -95,6 +95,8 @@ pub(super) struct Walker<'a> {
     pub has_one_input: bool,
     /// Of the input being read.
     pub budget: Rc<Budget>,
+    /// Whether that input is a pipe, which may keep even a file inside its archive waiting.
+    is_live: bool,
     done: Arc<AtomicU64>,
     total: Option<u64>,
 }
@@ -112,6 +114,7 @@ impl<'a> Walker<'a> {
             roots: Vec::new(),
             has_one_input: false,
             budget,
+            is_live: false,
             done,
             total,
         }
@@ -126,6 +129,7 @@ impl<'a> Walker<'a> {
             return;
         }
         self.budget = Budget::new(self.limits, (file.regular && file.size > 0).then_some(file.size), self.done.clone());
+        self.is_live = item.live;
         let result = if self.passes_over(&item) { Ok(()) } else { self.open(&item, file) };
         self.budget.finish();
         self.settle(&item, result);
@@ -151,6 +155,7 @@ impl<'a> Walker<'a> {
         }
         self.budget = Budget::new(self.limits, None, self.done.clone());
         let item = Item { path: name.clone(), name, modified: None, named: true, live: true, depth: 0 };
+        self.is_live = true;
         let result = self.stream(&item, &mut Stored(reader, self.budget.clone()));
         self.settle(&item, result);
     }
@@ -237,7 +242,7 @@ impl<'a> Walker<'a> {
             return Ok(());
         }
         let mut info = item.info(text.head(), &self.neighbours);
-        info.is_whole_input = self.has_one_input && item.named;
+        (info.is_whole_input, info.is_live) = (self.has_one_input && item.named, self.is_live);
         match export::detect(&mut text) {
             None => self.visitor.read(info, &mut text),
             Some(format) => {

@@ -107,6 +107,21 @@ fn a_signal_gives_the_report_of_what_was_read() {
 }
 
 #[test]
+fn what_has_come_of_a_tar_is_scanned_while_its_pipe_stalls() {
+    let sandbox = Sandbox::with_ledger();
+    let mut header = tar::Header::new_gnu();
+    header.set_path("app.log").unwrap();
+    header.set_size(1 << 20);
+    header.set_cksum();
+    let mut live = Live::start(&sandbox, &[]);
+    live.child.stdin.as_mut().unwrap().write_all(header.as_bytes()).unwrap();
+    live.write(&(info_at(0).repeat(2000) + &error_at(1, LOCKED)));
+    live.expect("opened", "ledger-locked");
+    live.signal("-INT");
+    assert_eq!(live.end().1.coverage.lines, 2001);
+}
+
+#[test]
 fn follow_reads_through_rotation_and_truncation_and_finds_new_files() {
     let sandbox = Sandbox::with_ledger();
     let locked = |second, ledger| error_at(second, &LOCKED.replace(" eu ", &format!(" {ledger} ")));
