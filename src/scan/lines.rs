@@ -34,7 +34,7 @@ fn skim<'a>(
     parser: &mut Parser,
     recorder: &mut Recorder<'_>,
 ) -> Option<Line<'a>> {
-    let (mut stepped_over, mut unsure) = (None, None);
+    let (mut stepped_over, mut unsure) = (None::<(Line<'_>, bool)>, None);
     loop {
         batch.clear();
         while batch.len() < BATCH
@@ -55,17 +55,23 @@ fn skim<'a>(
             }
         }
         recorder.matcher.prefetch(batch.iter().filter_map(|(_, quiet)| Some(quiet.as_ref()?.1)));
-        for (place, &(line, quiet)) in (1..).zip(&*batch) {
+        for (place, &(line, quiet)) in batch.iter().enumerate() {
+            // A section remembers the last pod that wrote in it.
+            let is_by_pod = is_record_of_pod(quiet);
+            if let Some((last_by_pod, _)) = stepped_over.take_if(|(_, was_by_pod)| *was_by_pod && !is_by_pod) {
+                parser.feed(last_by_pod.text, last_by_pod.number, recorder);
+            }
             if quiet.is_some_and(|(quiet, shape)| !recorder.matcher.may_match(quiet.message, quiet.level, shape)) {
-                if stepped_over.replace(line).is_none() {
+                if stepped_over.replace((line, is_by_pod)).is_none() {
                     parser.interrupt(recorder);
                 }
                 continue;
             }
             stepped_over = None;
-            // Only the next line in the batch shows that nothing continues this one.
-            let whole = quiet
-                .filter(|(quiet, _)| place < batch.len() && quiet.is_verbatim() && is_recorded_whole(quiet.message));
+            // Only a next line in the batch shows that nothing continues this one.
+            let is_superseded = batch.get(place + 1).is_some_and(|&(_, next)| !is_by_pod || is_record_of_pod(next));
+            let whole =
+                quiet.filter(|(quiet, _)| is_superseded && quiet.is_verbatim() && is_recorded_whole(quiet.message));
             if !whole.is_some_and(|(quiet, _)| recorder.count_if_routine(quiet.message, quiet.level)) {
                 parser.feed(line.text, line.number, recorder);
             }
@@ -75,10 +81,15 @@ fn skim<'a>(
         }
     }
     // The next line may continue it, or it may be the last of its section.
-    if let Some(line) = stepped_over {
+    if let Some((line, _)) = stepped_over {
         parser.feed(line.text, line.number, recorder);
     }
     unsure
+}
+
+/// Whether a line is sure to become a record whose envelope names its pod.
+fn is_record_of_pod(quiet: Option<(Quiet<'_>, Shape)>) -> bool {
+    quiet.is_some_and(|(quiet, _)| quiet.names_pod && is_recorded_whole(quiet.message))
 }
 
 static ESCAPE: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(b"\\u"));

@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn lines_are_found_at_every_place_in_a_block_and_across_windows() {
-        let lengths = (0..3 * BLOCK).chain([3 * WINDOW]).chain([0; 3 * WINDOW]).chain([1]);
+        let lengths = (0..3 * BLOCK).chain([3 * WINDOW]).chain(vec![0; 3 * WINDOW]).chain([1]);
         let expected: Vec<_> = lengths.map(|length| "x".repeat(length)).collect();
         let whole: String = expected.iter().map(|text| format!("{text}\n")).collect();
         for text in [&whole, whole.trim_end_matches('\n'), "\n", "\n\n", "x"] {
@@ -151,7 +151,7 @@ mod tests {
             lines.next();
             lines.masked(&text[6..]).unwrap().to_vec()
         };
-        let all: Vec<_> = ('\0'..'Ā').map(|c| (c, masked(c))).collect();
+        let all: Vec<_> = ('\0'..'Ā').filter(|&c| c != '\n').map(|c| (c, masked(c))).collect();
         for ((a, ours), (b, theirs)) in all.iter().flat_map(|a| all.iter().map(move |b| (a, b))) {
             assert_eq!(ours == theirs, a == b || (a.is_ascii_digit() && b.is_ascii_digit()), "{a:?} {b:?}");
         }

@@ -219,3 +219,23 @@ fn harmless_lines_count_the_same_whether_or_not_they_are_decoded() {
     assert!(fast.harmless[0].count >= (1..80).sum());
     assert_eq!(difference(&fast, &slow), None);
 }
+
+#[test]
+fn a_line_that_is_not_decoded_still_shows_that_its_pod_is_alive() {
+    let signatures = Signatures::built_in();
+    let harmless = "W0301 11:00:00.1 1 a.go:1] the object has been modified; please apply your changes\n";
+    let crash = "F0301 09:00:00.1 1 a.go:1] dial tcp 10.0.0.1:5432: connect: connection refused\n";
+    let start = format!("[pod/b-0/c] {harmless}[pod/a-0/c] {crash}") + &format!("[pod/b-0/c] {QUIET}").repeat(300);
+    let line =
+        (prop::sample::select(vec!["[pod/a-0/c] ", "[pod/b-0/c] ", ""]), prop::sample::select(vec![QUIET, harmless]));
+    let outcomes = std::cell::RefCell::new(std::collections::BTreeSet::new());
+    let outcome = runner(60).run(&prop::collection::vec(line, 1..6), |ending| {
+        let text = ending.iter().fold(start.clone(), |text, (prefix, line)| text + prefix + line);
+        let [fast, slow] = [true, false].map(|shortcuts| report(&signatures, &text, &options(1, 1 << 19, shortcuts)));
+        outcomes.borrow_mut().insert(slow.incidents.iter().any(|incident| incident.is_open()));
+        prop_assert_eq!(difference(&fast, &slow), None);
+        Ok(())
+    });
+    outcome.unwrap();
+    assert_eq!(outcomes.borrow().len(), 2, "the last writer never decided whether the crash is over");
+}

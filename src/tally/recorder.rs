@@ -55,7 +55,7 @@ impl<'a> Recorder<'a> {
         self.take()
     }
 
-    /// Counts a log record that is only one more of a harmless kind, which needs no time or writer.
+    /// Counts a log record that is only one more of a harmless kind, without noting its time or writer.
     pub fn count_if_routine(&mut self, text: &str, level: Option<Level>) -> bool {
         let may_count = !self.tally.harmless.is_empty() && self.scope.includes_all();
         let signature = may_count.then(|| self.matcher.sole_hit(text, level)).flatten();

@@ -23,6 +23,8 @@ static ERROR_WORDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
 pub(crate) struct Quiet<'a> {
     pub message: &'a str,
     pub level: Option<Level>,
+    /// Whether an envelope says which pod wrote it.
+    pub names_pod: bool,
     is_klog: bool,
 }
 
@@ -48,23 +50,24 @@ pub(crate) fn glance(line: &str) -> Glance<'_> {
     if line.trim_ascii_end().ends_with("====") {
         return Glance::Unsure;
     }
-    let of_level = |level, message, is_klog| {
-        if level < Level::Error { Glance::Quiet(Quiet { message, level: Some(level), is_klog }) } else { Glance::Loud }
-    };
-    let mut text = line;
+    let (mut text, mut names_pod) = (line, false);
     for _ in 0..DEEPEST_NESTING {
+        let of_level = |level, message, is_klog| match level {
+            Some(Level::Error | Level::Fatal) => Glance::Loud,
+            _ => Glance::Quiet(Quiet { message, level, names_pod, is_klog }),
+        };
         if let Some((level, message)) = header::klog_parts(envelope::klog_after_time(text).unwrap_or(text)) {
-            return of_level(level, message, true);
+            return of_level(Some(level), message, true);
         }
         match header::classify(text) {
             Some(Header::Klog { level, message, .. } | Header::Levelled { level, message, .. }) => {
-                return of_level(level, message, false);
+                return of_level(Some(level), message, false);
             }
             Some(Header::Logfmt | Header::Json) => {
                 return match leading_level(text) {
-                    Some(level) => of_level(level, text, false),
+                    Some(level) => of_level(Some(level), text, false),
                     None if ERROR_WORDS.as_ref().is_some_and(|words| !words.is_match(text)) => {
-                        Glance::Quiet(Quiet { message: text, level: None, is_klog: false })
+                        of_level(None, text, false)
                     }
                     None => Glance::Loud,
                 };
@@ -72,7 +75,10 @@ pub(crate) fn glance(line: &str) -> Glance<'_> {
             None => {}
         }
         let inner = match envelope::peel(text) {
-            Some(peeled) => peeled.piece.is_none_or(|piece| piece.is_last).then_some(peeled.rest),
+            Some(peeled) => {
+                names_pod |= !peeled.pod.is_empty();
+                peeled.piece.is_none_or(|piece| piece.is_last).then_some(peeled.rest)
+            }
             None => whole_docker_line(text),
         };
         let Some(inner) = inner else { break };
