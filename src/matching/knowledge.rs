@@ -57,6 +57,10 @@ impl<'a> Knowledge<'a> {
         Self { index, takes_shortcuts, shapes, tuning, readings }
     }
 
+    pub fn forget_readings(&self) {
+        *self.readings() = Readings::default();
+    }
+
     pub(super) fn readings(&self) -> MutexGuard<'_, Readings<'a>> {
         self.readings.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -60,12 +60,12 @@ pub fn scan(
     let counts_back = [options.since, options.until].iter().any(|bound| matches!(bound, Some(TimeBound::Ago(_))));
     if !counts_back || options.follow {
         let scope = Scope { captured: options.follow.then_some(options.now), ..scope_until(options.now) };
-        return Ok(pass.report(&pass.run(inputs, &scope, observer)?));
+        return pass.run_to_report(inputs, &scope, observer);
     }
     let (first, second) = replay::twice(inputs)?;
     let whole = pass.run(first, &Scope { namespace: options.namespace.clone(), ..Scope::default() }, observer)?;
     let newest = whole.timeline(options.now).newest.unwrap_or(options.now);
-    Ok(pass.report(&pass.run(second, &scope_until(newest), &mut ())?))
+    pass.run_to_report(second, &scope_until(newest), &mut ())
 }
 
 /// One reading of the inputs.
@@ -99,23 +99,43 @@ impl Pass<'_> {
     }
 
     pub fn run(self, inputs: Vec<Input>, scope: &Scope, observer: &mut dyn Observer) -> io::Result<Scanned> {
-        let &ScanOptions { follow, takes_shortcuts, chunk_size, .. } = self.options;
+        self.read(&Knowledge::new(self.index, self.options.takes_shortcuts), inputs, scope, observer)
+    }
+
+    fn run_to_report(self, inputs: Vec<Input>, scope: &Scope, observer: &mut dyn Observer) -> io::Result<Report> {
+        let knowledge = Knowledge::new(self.index, self.options.takes_shortcuts);
+        let scanned = self.read(&knowledge, inputs, scope, observer)?;
+        thread::scope(|idle| {
+            // Freeing them takes a third as long as the report does.
+            thread::Builder::new().spawn_scoped(idle, || knowledge.forget_readings())?;
+            Ok(self.report(&scanned))
+        })
+    }
+
+    fn read<'a>(
+        self,
+        knowledge: &'a Knowledge<'a>,
+        inputs: Vec<Input>,
+        scope: &Scope,
+        observer: &mut dyn Observer,
+    ) -> io::Result<Scanned> {
+        let &ScanOptions { follow, chunk_size, .. } = self.options;
         let threads = match self.options.threads {
             0 => thread::available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_THREADS),
             threads => threads.min(MOST_THREADS),
         };
         // Enough to keep the workers busy while the collector scans a chunk again.
-        let most_queued = threads + 10;
+        let most_queued = threads + 14;
         let (ordered, messages) = bounded(most_queued);
-        let (jobs, work) = bounded(2 * threads);
+        // And while the reader waits for a core.
+        let (jobs, work) = bounded(threads + 6);
         let (spare, spare_buffers) = bounded(most_queued);
         let shared = Arc::new(Shared::default());
         let (followed, scratch) = Default::default();
         let jobs = (threads > 1).then_some(jobs);
         let feed =
             Feed { shared: shared.clone(), ordered, jobs, spare_buffers, chunk_size, sources: 0, followed, scratch };
-        let knowledge = Knowledge::new(self.index, takes_shortcuts);
-        let recorder = || Recorder::new(&knowledge, scope.clone(), self.redactor());
+        let recorder = || Recorder::new(knowledge, scope.clone(), self.redactor());
         thread::scope(|workers| {
             let (_running, stopped) = bounded(0);
             for _ in (0..threads).filter(|_| threads > 1) {
