@@ -11,6 +11,7 @@
 //! ```
 
 mod authoring;
+mod cache;
 mod correlate;
 mod facts;
 mod matching;

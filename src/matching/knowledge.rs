@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Index;
 use super::prefilter::Tuning;
 use super::reading::Reading;
 use super::shape::{Shape, Shapes};
 
-/// About this much memory goes to one set of readings.
+/// At most about this much memory goes to one set of readings.
 const MOST_BYTES: usize = 8 << 20;
 
 /// A reading, and the last exact text that it was true of if other digits could change it.
@@ -19,6 +19,8 @@ pub(super) type Remembered<'a> = (Arc<Reading<'a>>, Option<Shape>);
 #[derive(Debug, Default)]
 pub(super) struct Readings<'a> {
     pub by_shape: HashMap<Shape, Remembered<'a>>,
+    /// Shapes that differ only in a name have equal readings. One serves them all, and so stays in the cache.
+    distinct: HashSet<Arc<Reading<'a>>>,
     bytes: usize,
     /// How many times they have been forgotten.
     pub era: u64,
@@ -31,6 +33,16 @@ impl<'a> Readings<'a> {
             *self = Self { era: self.era + 1, ..Self::default() };
         }
         self.by_shape.insert(shape, remembered);
+    }
+
+    pub fn share(&mut self, shape: Shape, reading: Reading<'a>, confirmed: Option<Shape>) -> Remembered<'a> {
+        let reading = self.distinct.get(&reading).cloned().unwrap_or_else(|| {
+            let new = Arc::new(reading);
+            self.distinct.insert(new.clone());
+            new
+        });
+        self.add(shape, (reading.clone(), confirmed));
+        (reading, confirmed)
     }
 
     /// A thread forgets its own when the shared ones begin a new era, or it would keep a set of its own alive.

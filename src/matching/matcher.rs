@@ -2,7 +2,6 @@
 
 use std::hash::Hash;
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::Values;
 use super::index::{PatternId, Recovers};
@@ -63,11 +62,13 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Of a raw message whose digits have been made alike.
+    /// Of a raw message whose digits have been made alike. Its answer is fetched meanwhile.
     #[inline]
     pub fn shape_of_raw(&mut self, masked: &[u8], level: Option<Level>) -> Shape {
         self.count_question();
-        self.knowledge.shapes.of_masked(masked, masked.len(), question(None, level))
+        let shape = self.knowledge.shapes.of_masked(masked, masked.len(), question(None, level));
+        self.knowledge.shapes.prefetch(shape);
+        shape
     }
 
     /// Whether any thread has noted this. Notes may be forgotten.
@@ -78,10 +79,6 @@ impl<'a> Matcher<'a> {
 
     pub fn note(&self, note: impl Hash) {
         self.knowledge.shapes.remember(self.knowledge.shapes.of_exactly(note), true);
-    }
-
-    pub fn prefetch(&self, shapes: impl Iterator<Item = Shape>) {
-        shapes.for_each(|shape| self.knowledge.shapes.prefetch(shape));
     }
 
     /// False only if no pattern can match a log record whose whole raw text this is.
@@ -150,6 +147,7 @@ impl<'a> Matcher<'a> {
         self.count_question();
         let knowledge = self.knowledge;
         let shape = knowledge.shapes.of(exact, question(Some(kind), level), &mut self.blocks);
+        knowledge.shapes.prefetch(shape);
         let mut holds = |(reading, confirmed): &mut Remembered<'a>| {
             let text = confirmed.map(|_| knowledge.shapes.of_exactly(exact));
             std::mem::replace(confirmed, text) == text || reading.holds_for(&Text::new(exact, &mut self.folded))
@@ -176,8 +174,7 @@ impl<'a> Matcher<'a> {
                 return None;
             }
             let confirmed = (!reading.is_certain()).then(|| knowledge.shapes.of_exactly(exact));
-            let remembered = (Arc::new(reading), confirmed);
-            knowledge.readings().add(shape, remembered.clone());
+            let remembered = knowledge.readings().share(shape, reading, confirmed);
             self.readings.add(shape, remembered);
         }
         self.readings.by_shape.get(&shape).map(|(reading, _)| &**reading)

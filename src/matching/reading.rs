@@ -1,7 +1,10 @@
 //! What the patterns found in a text, kept as places in it so that it serves for other texts of the same shape.
 
 use std::cmp::Reverse;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
+
+use smallvec::SmallVec;
 
 use super::Values;
 use super::index::{Index, Owner, PatternId, Recovers};
@@ -9,7 +12,7 @@ use crate::signature::pattern::Pattern;
 use crate::signature::schema::Signature;
 use crate::signature::{Capture, Database, ReasonId, SignatureId, Text};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Hit {
     pub signature: SignatureId,
     pub reason: Option<ReasonId>,
@@ -17,29 +20,46 @@ pub(crate) struct Hit {
     pub span: Range<usize>,
     pub reason_span: Option<Range<usize>>,
     /// The other signatures that matched, which are vaguer views of the same failure.
-    pub outdone: Vec<SignatureId>,
+    pub outdone: SmallVec<[SignatureId; 2]>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Reading<'a> {
     pub hit: Option<(Hit, Places<'a>)>,
     pub recoveries: Vec<(Recovers, Places<'a>)>,
     /// The outcomes that other digits could change.
-    doubts: Vec<(&'a Pattern, Outcome<'a>)>,
+    doubts: Vec<Doubt<'a>>,
 }
 
 #[derive(Debug)]
+struct Doubt<'a>(&'a Pattern, Outcome<'a>);
+
+impl PartialEq for Doubt<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0) && self.1 == other.1
+    }
+}
+
+impl Eq for Doubt<'_> {}
+
+impl Hash for Doubt<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (std::ptr::from_ref(self.0), &self.1).hash(state);
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
 enum Outcome<'a> {
     Matches(bool),
     Captures(Option<Range<usize>>, Vec<Capture<'a>>),
 }
 
 /// Where the values of one match stand.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Places<'a> {
     own: Vec<Capture<'a>>,
     /// The signature, if it sets values too.
-    setter: Option<&'a Signature>,
+    setter: Option<SignatureId>,
     /// `None` if the common values were not looked for.
     common: Option<Vec<Capture<'a>>>,
 }
@@ -51,7 +71,8 @@ impl Places<'_> {
             None => String::from_utf8_lossy(text.as_bytes().get(place.clone()).unwrap_or_default()),
         };
         self.own.iter().for_each(|(name, place)| values.capture(name, &value(place)));
-        self.setter.iter().flat_map(|signature| &signature.set).for_each(|(name, value)| values.add(name, value));
+        let set = self.setter.iter().flat_map(|&id| &database.signatures[id].set);
+        set.for_each(|(name, value)| values.add(name, value));
         let Some(common) = &self.common else { return };
         // The signature knows best which of the addresses in a message is the peer's.
         let has_peer = values.get("address").is_some();
@@ -97,7 +118,7 @@ impl<'a> Reading<'a> {
         let hit = winner.and_then(|&(signature, id, _)| {
             // Harmless lines come by the thousand, and most are only counted.
             if !signature.kind.is_fault() && !signature.summary.contains("{{") {
-                let hit = Hit { signature: id, reason: None, span: 0..0, reason_span: None, outdone: Vec::new() };
+                let hit = Hit { signature: id, reason: None, span: 0..0, reason_span: None, outdone: SmallVec::new() };
                 return Some((hit, Places::default()));
             }
             let patterns = matched.iter().filter(|(_, other, _)| *other == id).map(|(.., pattern)| *pattern);
@@ -119,7 +140,7 @@ impl<'a> Reading<'a> {
 
     /// Whether it is true of this text, which must have the same shape.
     pub fn holds_for(&self, text: &Text<'_>) -> bool {
-        self.doubts.iter().all(|(pattern, outcome)| match outcome {
+        self.doubts.iter().all(|Doubt(pattern, outcome)| match outcome {
             Outcome::Matches(matches) => pattern.is_match(text) == *matches,
             Outcome::Captures(span, captures) => {
                 let mut now = Vec::new();
@@ -134,7 +155,7 @@ impl<'a> Reading<'a> {
         let lists = places.flat_map(|places| places.common.iter().chain([&places.own]));
         size_of::<Self>()
             + self.recoveries.capacity() * size_of::<(Recovers, Places<'_>)>()
-            + self.doubts.capacity() * size_of::<(&Pattern, Outcome<'_>)>()
+            + self.doubts.capacity() * size_of::<Doubt<'_>>()
             + lists.map(Vec::capacity).sum::<usize>() * size_of::<Capture<'_>>()
     }
 }
@@ -143,7 +164,7 @@ impl<'a> Reading<'a> {
 struct Trial<'a, 't> {
     database: &'a Database,
     text: &'t Text<'t>,
-    doubts: Vec<(&'a Pattern, Outcome<'a>)>,
+    doubts: Vec<Doubt<'a>>,
 }
 
 impl<'a> Trial<'a, '_> {
@@ -152,7 +173,7 @@ impl<'a> Trial<'a, '_> {
             return false;
         }
         let matches = pattern.is_match(self.text);
-        self.doubts.extend(pattern.tells_digits_apart.then_some((pattern, Outcome::Matches(matches))));
+        self.doubts.extend(pattern.tells_digits_apart.then_some(Doubt(pattern, Outcome::Matches(matches))));
         matches
     }
 
@@ -164,8 +185,8 @@ impl<'a> Trial<'a, '_> {
         let span = pattern.capture(self.text, out);
         if pattern.tells_digits_apart {
             // Where it matches says whether it does.
-            self.doubts.retain(|(doubted, _)| !std::ptr::eq(*doubted, pattern));
-            self.doubts.push((pattern, Outcome::Captures(span.clone(), out[earlier..].to_vec())));
+            self.doubts.retain(|Doubt(doubted, _)| !std::ptr::eq(*doubted, pattern));
+            self.doubts.push(Doubt(pattern, Outcome::Captures(span.clone(), out[earlier..].to_vec())));
         }
         span
     }
@@ -185,8 +206,8 @@ impl<'a> Trial<'a, '_> {
             capture(pattern);
         }
         let common = signature.kind.is_fault().then(|| self.common_values());
-        let hit = Hit { signature: id, reason, span, reason_span, outdone: Vec::new() };
-        Some((hit, Places { own, setter: Some(signature), common }))
+        let hit = Hit { signature: id, reason, span, reason_span, outdone: SmallVec::new() };
+        Some((hit, Places { own, setter: Some(id), common }))
     }
 
     fn common_values(&mut self) -> Vec<Capture<'a>> {

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use foldhash::quality::RandomState;
+use prefetch_index::prefetch_index;
 
 const BLOCK: usize = 32;
 const WAYS: usize = 4;
@@ -81,8 +82,9 @@ impl Shapes {
     }
 
     /// Brings the answer into the processor's cache.
+    #[inline]
     pub fn prefetch(&self, shape: Shape) {
-        std::hint::black_box(self.bucket(shape).map(|slots| slots[0].load(Ordering::Relaxed)));
+        self.bucket(shape).inspect(|slots| prefetch_index(slots, 0));
     }
 
     #[inline]

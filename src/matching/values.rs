@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::cache::prefetch;
 use crate::parse::command::is_name;
 use crate::signature::Database;
 
@@ -41,6 +42,10 @@ impl Values {
             changed.insert(changed.places.len(), name, value.as_ref());
         }
         changed
+    }
+
+    pub fn prefetch(&self) {
+        prefetch(self.text.as_str());
     }
 
     pub fn clear(&mut self) {

@@ -18,7 +18,8 @@ impl<'a> PlainLine<'a> {
         let line = line.strip_suffix('\r').unwrap_or(line);
         let after = after_time(line);
         let text = after.unwrap_or(line);
-        if starts_like_klog(text) || text.starts_with('{') || section.command.is_some() || !section.banners.is_empty() {
+        let looks_like_entry = starts_like_klog(text) || text.starts_with('{') || text.starts_with("time=");
+        if looks_like_entry || section.command.is_some() || !section.banners.is_empty() {
             return None;
         }
         let time = match after {

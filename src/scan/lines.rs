@@ -1,6 +1,7 @@
 //! Feeds a chunk's lines to the parser, stepping over those that can change nothing.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::sync::LazyLock;
 
 use memchr::memmem;
@@ -15,8 +16,8 @@ use crate::tally::Recorder;
 const BATCH: usize = 32;
 
 pub(super) fn scan_lines(bytes: &[u8], first_line: u64, parser: &mut Parser, recorder: &mut Recorder<'_>) {
-    let text = simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
-    let mut lines = Lines::new(&text, first_line);
+    let repaired = OnceCell::new();
+    let mut lines = Lines::new(bytes, first_line, &repaired);
     let mut batch = Vec::with_capacity(BATCH);
     recorder.enter(parser.section());
     let mut next = lines.next();
@@ -54,7 +55,6 @@ fn skim<'a>(
                 }
             }
         }
-        recorder.matcher.prefetch(batch.iter().filter_map(|(_, quiet)| Some(quiet.as_ref()?.1)));
         for (place, &(line, quiet)) in batch.iter().enumerate() {
             // A section remembers the last pod that wrote in it.
             let is_by_pod = is_record_of_pod(quiet);

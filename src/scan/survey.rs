@@ -1,7 +1,10 @@
 //! One SIMD pass over a chunk, which finds its lines, where they may be disguised, and their shapes.
 
+use std::cell::OnceCell;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
+use prefetch_index::prefetch_index;
 
 const BLOCK: usize = 64;
 /// About this much is surveyed at a time, so that it is still in the nearest cache when its lines are read.
@@ -17,7 +20,9 @@ pub(super) struct Line<'a> {
 
 pub(super) struct Lines<'a> {
     window: &'a str,
-    rest: &'a str,
+    rest: &'a [u8],
+    /// Holds the rest of the chunk from the first window that is not UTF-8, with its bad bytes replaced.
+    repaired: &'a OnceCell<String>,
     survey: Survey,
     /// How many of the window's lines have been passed, and where the next starts.
     passed: usize,
@@ -69,6 +74,8 @@ impl Survey {
             };
         }
         for ((block, next), masked) in blocks.iter().zip(nexts).zip(&mut self.masked) {
+            // The next window lies in another core's cache, or in none.
+            prefetch_index(block, WINDOW);
             survey!(block, next, masked);
             start += BLOCK as u32;
         }
@@ -82,8 +89,8 @@ impl Survey {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(text: &'a str, first_line: u64) -> Self {
-        Self { window: "", rest: text, survey: Survey::default(), passed: 0, start: 0, number: first_line }
+    pub fn new(chunk: &'a [u8], first_line: u64, repaired: &'a OnceCell<String>) -> Self {
+        Self { window: "", rest: chunk, repaired, survey: Survey::default(), passed: 0, start: 0, number: first_line }
     }
 
     /// `part` of the latest line, with its digits masked.
@@ -94,9 +101,14 @@ impl<'a> Lines<'a> {
 
     #[inline(never)]
     fn next_window(&mut self) -> Option<()> {
-        let beyond = self.rest.as_bytes().get(WINDOW..).unwrap_or_default();
+        let beyond = self.rest.get(WINDOW..).unwrap_or_default();
         let end = memchr::memchr(b'\n', beyond).map_or(self.rest.len(), |at| WINDOW + at + 1);
-        (self.window, self.rest) = self.rest.split_at_checked(end).filter(|_| end > 0)?;
+        let (window, rest) = self.rest.split_at_checked(end).filter(|_| end > 0)?;
+        let Ok(window) = simdutf8::basic::from_utf8(window) else {
+            self.rest = self.repaired.get_or_init(|| String::from_utf8_lossy(self.rest).into_owned()).as_bytes();
+            return self.next_window();
+        };
+        (self.window, self.rest) = (window, rest);
         (self.passed, self.start) = (0, 0);
         dispatch!(Level::new(), simd => self.survey.make(simd, self.window.as_bytes()));
         Some(())
@@ -122,14 +134,26 @@ impl<'a> Iterator for Lines<'a> {
 mod tests {
     use super::*;
 
+    fn assert_lines(chunk: &[u8]) {
+        let (repaired, text) = (OnceCell::new(), String::from_utf8_lossy(chunk));
+        assert!(Lines::new(chunk, 1, &repaired).map(|line| (line.number, line.text)).eq((1..).zip(text.lines())));
+    }
+
     #[test]
     fn lines_are_found_at_every_place_in_a_block_and_across_windows() {
         let lengths = (0..3 * BLOCK).chain([3 * WINDOW]).chain(vec![0; 3 * WINDOW]).chain([1]);
         let expected: Vec<_> = lengths.map(|length| "x".repeat(length)).collect();
         let whole: String = expected.iter().map(|text| format!("{text}\n")).collect();
         for text in [&whole, whole.trim_end_matches('\n'), "\n", "\n\n", "x"] {
-            assert!(Lines::new(text, 1).map(|line| (line.number, line.text)).eq((1..).zip(text.lines())));
+            assert_lines(text.as_bytes());
         }
+    }
+
+    #[test]
+    fn bad_bytes_are_replaced_in_whichever_windows_they_stand() {
+        let (good, bad) = ("é\n".repeat(WINDOW).into_bytes(), b"a\xff\xc3\n".to_vec());
+        assert_lines(&[&bad[..], &good].concat());
+        assert_lines(&[&good[..], &bad, &good, &bad, b"\xe2\x80"].concat());
     }
 
     #[test]
@@ -138,7 +162,8 @@ mod tests {
         for (before, after) in (0..3 * BLOCK).flat_map(|before| [0, 1, BLOCK].map(|after| (before, after))) {
             for (number, mark) in marks.iter().enumerate() {
                 let text = format!("{}{mark}{}\n", "x".repeat(before), "x".repeat(after));
-                assert_eq!(Lines::new(&text, 1).next().unwrap().is_suspect, number > 2, "{text:?}");
+                let is_suspect = Lines::new(text.as_bytes(), 1, &OnceCell::new()).next().unwrap().is_suspect;
+                assert_eq!(is_suspect, number > 2, "{text:?}");
             }
         }
     }
@@ -147,7 +172,8 @@ mod tests {
     fn masking_hides_digits_and_nothing_else() {
         let masked = |c: char| {
             let text = format!("first\n{c}");
-            let mut lines = Lines::new(&text, 1);
+            let repaired = OnceCell::new();
+            let mut lines = Lines::new(text.as_bytes(), 1, &repaired);
             lines.next();
             lines.masked(&text[6..]).unwrap().to_vec()
         };

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::{Sample, Times};
+use crate::cache::prefetch;
 use crate::matching::{Recovers, Values};
 use crate::model::{Age, Level, Location, ObjectRef, Origin, Record, RecordKind};
 use crate::signature::{ReasonId, SignatureId};
@@ -16,6 +17,8 @@ pub(super) const SAMPLES_PER_CELL: usize = 2;
 const ROWS_PER_CELL: usize = 6;
 /// Past this many cells, the crowded signatures have their oldest folded together.
 const MOST_CELLS: usize = 8_000;
+/// Cells lie scattered, and often in another core's cache, so this many are fetched together.
+const BATCH: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Topic {
@@ -43,7 +46,7 @@ pub(crate) struct Cell {
     pub rows: SmallVec<[Values; 1]>,
     pub samples: SmallVec<[Sample; 1]>,
     /// The other signatures that matched its first record.
-    pub outdone: Vec<SignatureId>,
+    pub outdone: SmallVec<[SignatureId; 2]>,
     /// One of its records was logged at fatal level.
     pub is_fatal: bool,
     /// It stands for many cells, whose subjects are no longer known.
@@ -66,7 +69,7 @@ impl Cell {
             last_at: record.at,
             rows: SmallVec::new(),
             samples: SmallVec::new(),
-            outdone: Vec::new(),
+            outdone: SmallVec::new(),
             is_fatal: false,
             is_overflow: false,
         }
@@ -125,6 +128,16 @@ impl Cell {
     }
 }
 
+/// The cells, and then what merging or freeing them touches.
+fn prefetch_all(cells: SmallVec<[&Cell; 2 * BATCH]>) {
+    cells.iter().for_each(|&cell| prefetch(cell));
+    for cell in cells {
+        cell.times.prefetch();
+        cell.rows.iter().take(1).for_each(Values::prefetch);
+        cell.samples.iter().take(1).filter_map(|sample| sample.text.as_bytes().first()).for_each(prefetch);
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Cells {
     /// By a hash of what identifies each.
@@ -150,20 +163,28 @@ impl Cells {
     }
 
     pub(super) fn merge(&mut self, later: Self) {
-        for (key, mut cell) in later.by_key {
-            let kept = match self.by_key.entry(key) {
-                Entry::Occupied(known) => {
-                    let known = known.into_mut();
-                    known.merge(&mut cell);
-                    known
-                }
-                Entry::Vacant(place) => place.insert(cell),
-            };
-            kept.samples.iter_mut().for_each(Sample::shorten);
+        let mut cells = later.by_key.into_iter();
+        while cells.len() > 0 {
+            let batch: SmallVec<[_; BATCH]> = cells.by_ref().take(BATCH).collect();
+            let pairs = batch.iter().flat_map(|(key, cell)| self.by_key.get(key).into_iter().chain([cell]));
+            prefetch_all(pairs.map(Box::as_ref).collect());
+            batch.into_iter().for_each(|(key, cell)| self.merge_one(key, cell));
         }
         later.overflow.into_values().for_each(|mut cell| self.fold(&mut cell));
         self.overflow.values_mut().flat_map(|cell| &mut cell.samples).for_each(Sample::shorten);
         self.make_room();
+    }
+
+    fn merge_one(&mut self, key: u64, mut cell: Box<Cell>) {
+        let kept = match self.by_key.entry(key) {
+            Entry::Occupied(known) => {
+                let known = known.into_mut();
+                known.merge(&mut cell);
+                known
+            }
+            Entry::Vacant(place) => place.insert(cell),
+        };
+        kept.samples.iter_mut().for_each(Sample::shorten);
     }
 
     /// Keeps the newest cells of every topic, so that a new fault is still seen whole after days of old ones.
@@ -181,10 +202,11 @@ impl Cells {
             by_age.extend(cells.into_iter().enumerate().map(|(rank, (_, key))| (rank, key)));
         }
         by_age.sort_unstable();
-        for (_, key) in by_age.into_iter().skip(MOST_CELLS / 2).rev() {
-            if let Some(mut cell) = self.by_key.remove(&key) {
-                self.fold(&mut cell);
-            }
+        for oldest in by_age[MOST_CELLS / 2..].rchunks(BATCH) {
+            let batch: SmallVec<[_; BATCH]> =
+                oldest.iter().rev().filter_map(|(_, key)| self.by_key.remove(key)).collect();
+            prefetch_all(batch.iter().map(Box::as_ref).collect());
+            batch.into_iter().for_each(|mut cell| self.fold(&mut cell));
         }
     }
 

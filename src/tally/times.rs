@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::cache::prefetch;
 use crate::model::{Stamp, Timestamp};
 
 const MOST_BUCKETS: i64 = 32;
@@ -81,6 +82,10 @@ impl Times {
                 ours.count((number << theirs.shift) >> ours.shift, *count);
             }
         }
+    }
+
+    pub fn prefetch(&self) {
+        self.0.iter().for_each(|histogram| prefetch(histogram.buckets.as_slice()));
     }
 
     /// The latest time that came with a year.
