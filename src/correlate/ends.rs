@@ -72,7 +72,9 @@ impl Ends {
             callees.extend(peers.map(|peer| ObjectRef::new("Service", None, &peer.service)));
         }
         let backends: Vec<_> = callees.iter().flat_map(|callee| facts.backends_of(callee)).collect();
-        callees.extend(backends);
+        for backend in backends {
+            callees.extend((!callees.contains(&backend)).then_some(backend));
+        }
 
         let mut claims: Vec<String> = finding.values("claim").map(str::to_owned).collect();
         claims.extend(who.pod().into_iter().flat_map(|pod| facts.pod_details(pod, None).claims));

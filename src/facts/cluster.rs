@@ -1,9 +1,12 @@
 //! Everything known about each object, put together from all sources and indexed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::object::{Detail, Labels, Object, PodSpec};
+use super::effort::{Effort, LOOKUP};
+use super::object::{Detail, Object, PodSpec};
+use super::postings::Postings;
 use super::sightings::{Namespaces, combine};
 use super::{Clues, Facts, Health, Listing, Scope, names};
 use crate::model::{ObjectRef, Stamp};
@@ -38,6 +41,8 @@ pub(super) struct Cluster {
     clues: BTreeMap<ObjectRef, BTreeMap<ObjectRef, Clues>>,
     complete: BTreeSet<(String, Scope)>,
     namespaces: BTreeSet<String>,
+    pub postings: Postings,
+    pub effort: Effort,
     pub newest: Option<Stamp>,
 }
 
@@ -91,6 +96,7 @@ impl Cluster {
         if !facts.overflowed {
             cluster.accept_listings(facts, &namespaces);
         }
+        cluster.postings = cluster.index_relations();
         cluster
     }
 
@@ -122,11 +128,12 @@ impl Cluster {
     }
 
     fn indexed<'a>(&'a self, indexes: Option<&'a Vec<usize>>) -> impl Iterator<Item = &'a Known> + Clone {
-        indexes.into_iter().flatten().filter_map(|index| self.objects.get(*index))
+        indexes.into_iter().flatten().filter_map(|index| self.objects.get(*index)).inspect(|_| self.effort.spend(1))
     }
 
     /// The object, or the only one that it may be.
     pub fn find(&self, id: &ObjectRef) -> Option<&Known> {
+        self.effort.spend(LOOKUP);
         if let Ok(index) = self.objects.binary_search_by(|known| known.id.cmp(id)) {
             return self.objects.get(index);
         }
@@ -146,21 +153,36 @@ impl Cluster {
             && !self.indexed(self.by_name.get(&id.name)).any(|known| known.id.may_be(id))
     }
 
-    pub fn all(&self, kind: &str) -> &[Known] {
+    pub fn objects(&self) -> &[Known] {
+        &self.objects
+    }
+
+    fn places_of(&self, kind: &str) -> Range<usize> {
         let start = self.objects.partition_point(|known| *known.id.kind < *kind);
-        let end = self.objects.partition_point(|known| *known.id.kind <= *kind);
-        self.objects.get(start..end).unwrap_or_default()
+        start..self.objects.partition_point(|known| *known.id.kind <= *kind)
+    }
+
+    pub fn all(&self, kind: &str) -> &[Known] {
+        self.objects.get(self.places_of(kind)).unwrap_or_default()
+    }
+
+    /// Where the objects of `near` stand.
+    pub fn places_near(&self, neighbour: &ObjectRef, kind: &str) -> [Range<usize>; 2] {
+        let places = self.places_of(kind);
+        let all = self.objects.get(places.clone()).unwrap_or_default();
+        let from = |namespace: &Option<String>| places.start + all.partition_point(|k| k.id.namespace < *namespace);
+        let up_to = |namespace: &Option<String>| places.start + all.partition_point(|k| k.id.namespace <= *namespace);
+        match &neighbour.namespace {
+            None => [places.clone(), 0..0],
+            namespace => [places.start..up_to(&None), from(namespace)..up_to(namespace)],
+        }
     }
 
     /// The objects of a kind that may be in the same namespace as `neighbour`.
     pub fn near(&self, neighbour: &ObjectRef, kind: &str) -> impl Iterator<Item = &Known> + Clone + use<'_> {
-        let all = self.all(kind);
-        let up_to = |namespace: &Option<String>| all.partition_point(|known| known.id.namespace <= *namespace);
-        let (unplaced, placed) = match &neighbour.namespace {
-            None => (0..all.len(), 0..0),
-            namespace => (0..up_to(&None), all.partition_point(|k| k.id.namespace < *namespace)..up_to(namespace)),
-        };
-        all.get(unplaced).unwrap_or_default().iter().chain(all.get(placed).unwrap_or_default())
+        let [first, second] =
+            self.places_near(neighbour, kind).map(|places| self.objects.get(places).unwrap_or_default());
+        first.iter().chain(second).inspect(|_| self.effort.spend(1))
     }
 
     pub fn at_address(&self, address: &str) -> impl Iterator<Item = &Known> {
@@ -243,40 +265,11 @@ impl Cluster {
         })
     }
 
-    /// The labels of a pod, or of the pods of a workload.
-    pub fn pod_labels<'a>(&self, known: &'a Known) -> Option<&'a Labels> {
-        if known.id.is("Pod") { known.object.labels.as_ref() } else { known.object.pod.as_ref()?.labels.as_ref() }
-    }
-
-    /// Whether a Service selects a pod, or the pods of a workload.
-    pub fn selects(&self, service: &Known, known: &Known) -> bool {
-        let selector = service.object.selector.as_ref().filter(|selector| !selector.is_empty());
-        selector.is_some_and(|selector| self.pod_labels(known).is_some_and(|labels| selects(selector, labels)))
-    }
-
-    pub fn selected<'a>(&'a self, service: &'a Known, kind: &str) -> impl Iterator<Item = &'a Known> + use<'a> {
-        self.near(&service.id, kind).filter(move |known| self.selects(service, known))
-    }
-
     /// Seconds from its creation to the capture, or at least to the latest time that the input mentions.
     pub fn age_of(&self, known: &Known) -> Option<u64> {
         let since_creation = || (self.newest?.seconds - known.object.created?.seconds).try_into().ok();
         // The newest object shows only that nothing was written after it.
         known.object.age.or_else(|| since_creation().filter(|age| *age > 0))
-    }
-
-    /// By selector, or else by name.
-    pub fn workloads_behind(&self, service: &ObjectRef) -> Vec<ObjectRef> {
-        let mut found = BTreeSet::new();
-        if let Some(service) = self.find(service) {
-            for kind in ["Pod", "Deployment", "StatefulSet", "DaemonSet"] {
-                found.extend(self.selected(service, kind).map(|known| self.workload_of(&known.id)));
-            }
-        }
-        if found.is_empty() {
-            found.extend(self.namesake(service));
-        }
-        found.into_iter().collect()
     }
 
     /// The pod of that name, else the only pod of the workload of that name, else the workload.
@@ -332,8 +325,4 @@ impl Cluster {
         let endpoints = || self.beside(&service.id, "Endpoints", &service.id.name)?.object.has_endpoints;
         service.object.has_endpoints.or_else(endpoints)
     }
-}
-
-pub(super) fn selects(selector: &Labels, labels: &Labels) -> bool {
-    selector.iter().all(|(key, value)| labels.get(key) == Some(value))
 }

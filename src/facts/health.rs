@@ -104,12 +104,9 @@ impl Cluster {
     /// Whether a claim is Pending only because no pod has asked for it.
     pub fn is_idle_claim(&self, id: &ObjectRef) -> bool {
         let Some(claim) = self.find(id).filter(|claim| claim.id.is("PersistentVolumeClaim")) else { return false };
-        let may_mount = |pod: &Known| {
-            pod.object.health == Health::NotReady
-                && self.spec_of(&pod.id).is_none_or(|spec| spec.claims.contains(&claim.id.name))
-        };
+        let mut may_mount = self.pods_awaiting(&claim.id).chain(self.pods_perhaps_awaiting(&claim.id));
         self.waits_for_pod(claim)
             && self.has_all("Pod", claim.id.namespace.as_deref())
-            && !self.near(&claim.id, "Pod").any(may_mount)
+            && !may_mount.any(|pod| pod.object.health == Health::NotReady)
     }
 }

@@ -1,17 +1,21 @@
 //! What kubectl output says about objects, and what follows from it.
 
 mod cluster;
+mod effort;
 mod health;
 mod joins;
 mod masking;
 mod names;
 pub(crate) mod object;
+mod postings;
+mod relations;
 mod sightings;
 mod weight;
 
+use std::cell::OnceCell;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use cluster::{Cluster, Known};
 pub use masking::mask_variable;
@@ -19,7 +23,7 @@ pub(crate) use object::Health;
 use object::{Call, Object};
 use weight::weight;
 
-use crate::model::{ObjectRef, Record, Stamp};
+use crate::model::{ObjectRef, Stamp};
 
 /// Bytes of objects that are kept, from all sources together.
 pub(crate) const MEMORY_FOR_OBJECTS: usize = 64 << 20;
@@ -39,7 +43,7 @@ pub(crate) struct Facts {
     newest: Option<Stamp>,
     /// Objects were dropped, so nothing follows from absence.
     overflowed: bool,
-    cluster: OnceLock<Cluster>,
+    cluster: OnceCell<Cluster>,
 }
 
 /// The reasons and messages of an object's events that may bear out a conclusion.
@@ -280,7 +284,9 @@ impl Facts {
     pub fn answering_at(&self, host: &str, caller_namespace: Option<&str>) -> Vec<ObjectRef> {
         let cluster = self.cluster();
         let mut found = BTreeSet::new();
-        for known in cluster.at_address(host).chain(cluster.service_named(host, caller_namespace)) {
+        for known in
+            cluster.at_address(host).take(relations::MOST_BEHIND).chain(cluster.service_named(host, caller_namespace))
+        {
             found.insert(cluster.workload_of(&known.id));
             found.extend(self.backends_of(&known.id));
         }
@@ -304,7 +310,7 @@ impl Facts {
     }
 
     /// `fact ...` records: faults that only show when objects are compared.
-    pub fn conclusions(&self) -> Vec<Record> {
+    pub fn conclusions(&self) -> joins::Concluded {
         joins::conclusions(self.cluster())
     }
 }

@@ -14,6 +14,17 @@ pub(super) fn service_at(host: &str, caller_namespace: Option<&str>) -> Option<O
     Some(ObjectRef::new("Service", namespace, name))
 }
 
+/// `cart` for the Services `cartservice`, `cart-service` and `cart`.
+pub(super) fn stem_of_service(name: &str) -> String {
+    let letters: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
+    letters.to_ascii_lowercase().trim_end_matches("service").trim_end_matches("svc").to_owned()
+}
+
+/// `cart` for `CART_SERVICE_ADDR`.
+pub(super) fn stem_of_variable(variable: &str) -> Option<String> {
+    Some(stem_of_service(variable.rsplit_once('_').map_or(variable, |(stem, _)| stem))).filter(|stem| !stem.is_empty())
+}
+
 fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -8,7 +8,7 @@ use super::sample::floor;
 use super::{Cell, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::facts::Facts;
 use crate::matching::{Hit, Knowledge, Matcher, Values, Verdict};
-use crate::model::{Level, Location, Record, RecordKind, Stamp};
+use crate::model::{Level, Location, ObjectRef, Record, RecordKind, Stamp};
 use crate::parse::{PlainLine, Section, SectionSink, Sink};
 use crate::redact::Redactor;
 use crate::signature::schema::{Kind, Signature};
@@ -45,7 +45,13 @@ impl<'a> Recorder<'a> {
 
     /// Records what the facts imply, each in the section where its object was described.
     pub fn conclude(&mut self, from: &Tally) -> Tally {
-        for record in from.facts.conclusions() {
+        let concluded = from.facts.conclusions();
+        for (object, at) in concluded.cut_at {
+            let ObjectRef { kind, name, .. } = object;
+            let reason = format!("too many objects to compare; from {kind} {name} on, they were only matched");
+            self.tally.add_gap(at.source, reason);
+        }
+        for record in concluded.records {
             let section = from.streams.range(..=record.at).next_back().map(|(start, _)| *start);
             self.start =
                 section.filter(|start| start.source == record.at.source).unwrap_or(Location { line: 0, ..record.at });

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use logtriage::Report;
+use serde_json::{Value, json};
 
 use crate::support::{BUILT_IN, CORRUPT, LAGGING, Sandbox, ids, input, pick, scan, scan_with};
 
@@ -97,6 +98,68 @@ fn objects_share_one_budget_across_files() {
     let report = scan_with(&BUILT_IN, vec![table("a"), table("b"), table("c"), input("d", failing)]);
     assert!(gaps(&report).contains("matched, but not compared"));
     assert_eq!(ids(&report), ["container-crash-loop"]);
+}
+
+fn object(kind: &str, name: &str, app: &str, spec: Value, status: Value) -> Value {
+    let metadata = json!({"name": name, "namespace": "shop", "resourceVersion": "1", "labels": {"app": app}});
+    json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec, "status": status})
+}
+
+fn ready() -> Value {
+    json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]})
+}
+
+fn web_pod(name: &str, app: &str) -> Value {
+    let container = json!({"name": "web", "ports": [{"containerPort": 80}]});
+    object("Pod", name, app, json!({"nodeName": name, "containers": [container]}), ready())
+}
+
+fn service(app: &str, target: u16) -> Value {
+    object(
+        "Service",
+        app,
+        app,
+        json!({"selector": {"app": app}, "ports": [{"port": 80, "targetPort": target}]}),
+        json!({}),
+    )
+}
+
+fn scan_list(items: impl Iterator<Item = Value>) -> Report {
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": items.collect::<Vec<_>>()});
+    scan(format!("$ kubectl get nodes,pods,services -A -o json\n{list:#}"))
+}
+
+#[test]
+fn thousands_of_services_are_all_compared_with_their_pods() {
+    let apps = (0..3000).map(|number| (word(number), if number % 300 == 0 { 81 } else { 80 }));
+    let report = scan_list(apps.flat_map(|(app, target)| [web_pod(&app, &app), service(&app, target)]));
+    assert_eq!(gaps(&report), "");
+    assert_eq!(ids(&report), ["service-target-port-mismatch"; 10]);
+}
+
+#[test]
+fn a_service_before_more_workloads_than_are_known_is_not_blamed() {
+    for (pods, incidents) in [(31, 1), (32, 0)] {
+        let report = scan_list((0..pods).map(|number| web_pod(&word(number), "web")).chain([service("web", 81)]));
+        assert_eq!(report.incidents.len(), incidents);
+    }
+}
+
+#[test]
+fn comparing_too_many_objects_stops_with_a_gap_and_hides_no_other_fault() {
+    let rule = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "web"}}});
+    let affinity = json!({"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [rule]}});
+    let waiting = json!({"containers": [{"name": "web"}], "affinity": affinity});
+    let status = json!({"phase": "Pending", "conditions": [{"type": "PodScheduled", "status": "False"}]});
+    let full_nodes = (0..1100).map(word).flat_map(|name| {
+        let pending = object("Pod", &format!("next{name}"), "next", waiting.clone(), status.clone());
+        [object("Node", &name, "", json!({}), ready()), web_pod(&name, "web"), pending]
+    });
+    let report = scan_list(full_nodes.chain([web_pod("cart", "cart"), service("cart", 81)]));
+    assert!(gaps(&report).contains("too many objects to compare; from Pod next"), "{}", gaps(&report));
+    for id in ["pod-anti-affinity-conflict", "service-target-port-mismatch"] {
+        assert!(ids(&report).contains(&id), "{id}");
+    }
 }
 
 #[test]

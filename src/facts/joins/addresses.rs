@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Conclusion, admission, list};
+use super::spelling::is_misspelt;
+use super::{Conclusion, Joins, admission, list};
 use crate::facts::cluster::{Cluster, Known};
 use crate::facts::object::{Call, Container, is_literal};
 use crate::facts::{Health, names};
@@ -48,21 +49,17 @@ pub(super) fn callers(cluster: &Cluster) -> Callers<'_> {
     callers
 }
 
-pub(super) fn conclusions<'a>(cluster: &'a Cluster, callers: &Callers<'a>) -> Vec<Conclusion<'a>> {
-    let wrong_ports = cluster
-        .all("Service")
-        .iter()
-        .flat_map(|service| callers.of(service).filter_map(move |caller| wrong_port(service, caller, callers)));
-    let wrong_host = |caller| {
+pub(super) fn join<'a>(joins: &mut Joins<'a>, callers: &Callers<'a>) {
+    let cluster = joins.cluster;
+    let resolved = (cluster.all("Service").iter())
+        .flat_map(|service| callers.of(service).map(move |caller| (caller.holder, (service, caller))));
+    joins.run(resolved.clone(), |_, (service, caller)| wrong_port(service, caller, callers));
+    joins.run(callers.unresolved.iter().map(|caller| (caller.holder, caller)), |_, caller| {
         (missing_service(cluster, caller, callers))
             .or_else(|| bypassed_service(cluster, caller))
             .or_else(|| misdirected(cluster, caller, None))
-    };
-    let swapped = callers
-        .by_service
-        .iter()
-        .flat_map(|(service, callers)| callers.iter().filter_map(|caller| misdirected(cluster, caller, Some(service))));
-    wrong_ports.chain(callers.unresolved.iter().filter_map(wrong_host)).chain(swapped).collect()
+    });
+    joins.run(resolved, |_, (service, caller)| misdirected(cluster, caller, Some(&service.id)));
 }
 
 impl<'a> Caller<'a> {
@@ -90,17 +87,6 @@ fn wrong_port<'a>(service: &Known, caller: &Caller<'a>, callers: &Callers<'a>) -
     })
 }
 
-fn letters(text: &str) -> String {
-    text.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
-}
-
-/// Whether `CART_SERVICE_ADDR` is the variable for the Service `cartservice`, `cart-service` or `cart`.
-fn is_named_after(variable: &str, service: &str) -> bool {
-    let stem = letters(variable.rsplit_once('_').map_or(variable, |(stem, _)| stem));
-    let bare = |name: &str| name.trim_end_matches("service").trim_end_matches("svc").to_owned();
-    !bare(&stem).is_empty() && bare(&stem) == bare(&letters(service))
-}
-
 /// Optional features are often left pointing at nothing, so something must show what was meant.
 fn missing_service<'a>(cluster: &'a Cluster, caller: &Caller<'a>, callers: &Callers<'a>) -> Option<Conclusion<'a>> {
     let wanted = names::service_at(&caller.call.host, caller.holder.id.namespace.as_deref())?;
@@ -114,20 +100,20 @@ fn missing_service<'a>(cluster: &'a Cluster, caller: &Caller<'a>, callers: &Call
         let quota = quota.map(|found| found.with("host", &caller.call.host));
         return Some(quota.unwrap_or_else(|| caller.start("service-missing").with("backend", backend.name)));
     }
+    let named_after = cluster.service_for_variable(&caller.holder.id, &caller.call.variable);
     let is_meant = |service: &&Known| {
-        let is_misspelt = name.len() > 4 && strsim::damerau_levenshtein(name, &service.id.name) <= 1 + name.len() / 10;
         let differs_by_number =
-            name.trim_end_matches(char::is_numeric) == service.id.name.trim_end_matches(char::is_numeric);
+            || name.trim_end_matches(char::is_numeric) == service.id.name.trim_end_matches(char::is_numeric);
         service.id.name == name
-            || (is_misspelt && !differs_by_number)
-            || is_named_after(&caller.call.variable, &service.id.name)
+            || (is_misspelt(name, &service.id.name, 1 + name.len() / 10, &cluster.effort) && !differs_by_number())
+            || named_after.is_some_and(|named| named.id == service.id)
     };
+    let variable = caller.call.variable.to_ascii_lowercase();
+    let words: Vec<_> = variable.split('_').filter(|word| word.len() > 3 && *word != "service").collect();
     let is_left_without_callers = |service: &&Known| {
-        let variable = caller.call.variable.to_ascii_lowercase();
-        let is_telling = |word: &&str| word.len() > 3 && *word != "service";
-        callers.of(service).next().is_none()
-            && service.object.ports.iter().any(|port| Some(port.port.number) == caller.call.port)
-            && variable.split('_').filter(is_telling).any(|word| service.id.name.split('-').any(|part| part == word))
+        service.object.ports.iter().any(|port| Some(port.port.number) == caller.call.port)
+            && service.id.name.split('-').any(|part| words.contains(&part))
+            && callers.of(service).next().is_none()
     };
     let services = cluster.near(&caller.holder.id, "Service");
     let meant = services.clone().find(is_meant).or_else(|| services.clone().find(is_left_without_callers))?;
@@ -138,8 +124,7 @@ fn missing_service<'a>(cluster: &'a Cluster, caller: &Caller<'a>, callers: &Call
 fn bypassed_service<'a>(cluster: &'a Cluster, caller: &Caller<'a>) -> Option<Conclusion<'a>> {
     let Call { variable, host, port } = caller.call;
     let port = port.filter(|_| is_literal(host) && cluster.at_address(host).next().is_none())?;
-    let meant =
-        cluster.near(&caller.holder.id, "Service").find(|service| is_named_after(variable, &service.id.name))?;
+    let meant = cluster.service_for_variable(&caller.holder.id, variable)?;
     let is_local = host == "localhost" || host.starts_with("127.");
     let has_sidecar = caller
         .holder
@@ -158,11 +143,12 @@ fn bypassed_service<'a>(cluster: &'a Cluster, caller: &Caller<'a>) -> Option<Con
 /// A variable named after one Service names another, which `reached` is, or a host that the input does not show.
 fn misdirected<'a>(cluster: &'a Cluster, caller: &Caller<'a>, reached: Option<&ObjectRef>) -> Option<Conclusion<'a>> {
     let Call { variable, host, port } = caller.call;
-    if is_literal(host) || reached.is_some_and(|service| is_named_after(variable, &service.name)) {
+    let is_as_named =
+        |service: &ObjectRef| names::stem_of_variable(variable) == Some(names::stem_of_service(&service.name));
+    if is_literal(host) || reached.is_some_and(is_as_named) {
         return None;
     }
-    let meant =
-        cluster.near(&caller.holder.id, "Service").find(|service| is_named_after(variable, &service.id.name))?;
+    let meant = cluster.service_for_variable(&caller.holder.id, variable)?;
     let is_likely = reached.is_some() || meant.object.ports.iter().any(|open| Some(open.port.number) == *port);
     is_likely.then(|| caller.start("address-misdirected").with("service", &meant.id.name).unconfirmed())
 }

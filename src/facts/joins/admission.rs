@@ -2,22 +2,20 @@
 //!
 //! Events say the same in their own words, but expire after an hour. These joins speak where no event says enough.
 
-use super::{Conclusion, quantity};
+use super::{Conclusion, Joins, quantity};
 use crate::facts::Health;
 use crate::facts::cluster::{Cluster, Known};
 use crate::facts::object::{PodSpec, QuotaUse};
 use crate::model::ObjectRef;
 
-pub(super) fn conclusions(cluster: &Cluster) -> Vec<Conclusion<'_>> {
+pub(super) fn join(joins: &mut Joins<'_>) {
+    let cluster = joins.cluster;
     let workloads = ["Deployment", "StatefulSet", "DaemonSet"].into_iter().flat_map(|kind| cluster.all(kind));
-    let not_created = workloads.filter(|workload| lacks_pods_unexplained(cluster, workload)).filter_map(|workload| {
+    joins.each(workloads.filter(|workload| lacks_pods_unexplained(cluster, workload)), |workload| {
         let spec = workload.object.pod.as_deref().or_else(|| cluster.spec_of(&workload.id));
         spec.and_then(|spec| missing_account(cluster, workload, spec)).or_else(|| no_room(cluster, workload, spec))
     });
-    let pods = cluster.all("Pod").iter();
-    not_created
-        .chain(pods.filter_map(|pod| missing_pull_secret(cluster, pod).or_else(|| no_room_for_claim(cluster, pod))))
-        .collect()
+    joins.each(cluster.all("Pod"), |pod| missing_pull_secret(cluster, pod).or_else(|| no_room_for_claim(cluster, pod)));
 }
 
 fn lacks_pods_unexplained(cluster: &Cluster, workload: &Known) -> bool {

@@ -8,6 +8,7 @@ mod probes;
 mod quantity;
 mod scheduling;
 mod services;
+mod spelling;
 mod system;
 mod volumes;
 
@@ -17,7 +18,7 @@ use std::sync::Arc;
 
 use super::cluster::{Cluster, Known};
 use super::object::Labels;
-use crate::model::{Level, ObjectRef, Origin, Record, RecordKind};
+use crate::model::{Level, Location, ObjectRef, Origin, Record, RecordKind};
 
 /// Whether a conclusion may rest on an event.
 pub(super) fn is_clue(reason: &str, message: &str) -> bool {
@@ -81,20 +82,63 @@ impl<'a> Conclusion<'a> {
     }
 }
 
-pub(super) fn conclusions(cluster: &Cluster) -> Vec<Record> {
+#[derive(Default)]
+pub(crate) struct Concluded {
+    pub records: Vec<Record>,
+    /// The first object of each join that there was no effort left for.
+    pub cut_at: Vec<(ObjectRef, Location)>,
+}
+
+/// What the joins have found so far.
+struct Joins<'a> {
+    cluster: &'a Cluster,
+    found: Vec<Conclusion<'a>>,
+    cut_at: Vec<&'a Known>,
+}
+
+impl<'a> Joins<'a> {
+    /// Each join has an allowance of its own, so that a flood of one fault hides no other.
+    fn run<S, F: IntoIterator<Item = Conclusion<'a>>>(
+        &mut self,
+        subjects: impl IntoIterator<Item = (&'a Known, S)>,
+        conclude: impl Fn(&'a Known, S) -> F,
+    ) {
+        self.cluster.effort.restart();
+        for (known, detail) in subjects {
+            let conclusions = conclude(known, detail);
+            // A search may have given up half way.
+            if self.cluster.effort.is_spent() {
+                return self.cut_at.push(known);
+            }
+            self.found.extend(conclusions);
+        }
+    }
+
+    fn each<F: IntoIterator<Item = Conclusion<'a>>>(
+        &mut self,
+        subjects: impl IntoIterator<Item = &'a Known>,
+        conclude: impl Fn(&'a Known) -> F,
+    ) {
+        self.run(subjects.into_iter().map(|known| (known, ())), |known, ()| conclude(known));
+    }
+}
+
+pub(super) fn conclusions(cluster: &Cluster) -> Concluded {
     let callers = addresses::callers(cluster);
-    let all = [
-        probes::conclusions(cluster),
-        services::conclusions(cluster, &callers),
-        addresses::conclusions(cluster, &callers),
-        volumes::conclusions(cluster),
-        scheduling::conclusions(cluster),
-        admission::conclusions(cluster),
-        system::conclusions(cluster),
-    ];
+    let mut joins = Joins { cluster, found: Vec::new(), cut_at: Vec::new() };
+    probes::join(&mut joins);
+    services::join(&mut joins, &callers);
+    addresses::join(&mut joins, &callers);
+    volumes::join(&mut joins);
+    scheduling::join(&mut joins);
+    admission::join(&mut joins);
+    system::join(&mut joins);
     let mut seen: BTreeSet<(&ObjectRef, String)> = BTreeSet::new();
-    let distinct = all.into_iter().flatten().filter(|found| seen.insert((&found.about.id, found.text.clone())));
-    distinct.map(Conclusion::into_record).collect()
+    let distinct = joins.found.into_iter().filter(|found| seen.insert((&found.about.id, found.text.clone())));
+    Concluded {
+        records: distinct.map(Conclusion::into_record).collect(),
+        cut_at: joins.cut_at.into_iter().map(|known| (known.id.clone(), known.object.at)).collect(),
+    }
 }
 
 fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {

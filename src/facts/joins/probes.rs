@@ -1,6 +1,6 @@
 //! Probes that fail because of how they are set, not because of the program.
 
-use super::{Conclusion, list};
+use super::{Conclusion, Joins, list};
 use crate::facts::Health;
 use crate::facts::cluster::{Clue, Cluster, Known};
 use crate::facts::object::{Container, PodSpec, Probe, ProbeMethod, ProbeRole};
@@ -22,23 +22,24 @@ struct Probed<'a> {
     clues: &'a [Clue<'a>],
 }
 
-pub(super) fn conclusions(cluster: &Cluster) -> Vec<Conclusion<'_>> {
-    let mut found = Vec::new();
-    for pod in cluster.all("Pod").iter().filter(|pod| has_trouble(pod)) {
-        let Some(spec) = cluster.spec_of(&pod.id) else { continue };
-        let clues = cluster.clues_of(&pod.id);
-        for container in &spec.containers {
-            let probed = Probed { cluster, pod, spec, container, clues: &clues };
-            let failing = container.probes.iter().filter(|probe| probed.is_failing(probe));
-            let conclusions = failing.filter_map(|probe| {
-                let start =
-                    |name| Conclusion::new(pod, name).in_container(&container.name).with("probe", probe.role.name());
-                (probed.wrong_port(probe, start))
-                    .or_else(|| probed.wrong_protocol(probe, start))
-                    .or_else(|| probed.too_early(probe, start))
-            });
-            found.extend(conclusions);
-        }
+pub(super) fn join(joins: &mut Joins<'_>) {
+    let cluster = joins.cluster;
+    joins.each(cluster.all("Pod").iter().filter(|pod| has_trouble(pod)), |pod| conclusions(cluster, pod));
+}
+
+fn conclusions<'a>(cluster: &'a Cluster, pod: &'a Known) -> Vec<Conclusion<'a>> {
+    let Some(spec) = cluster.spec_of(&pod.id) else { return Vec::new() };
+    let (clues, mut found) = (cluster.clues_of(&pod.id), Vec::new());
+    for container in &spec.containers {
+        let probed = Probed { cluster, pod, spec, container, clues: &clues };
+        let failing = container.probes.iter().filter(|probe| probed.is_failing(probe));
+        found.extend(failing.filter_map(|probe| {
+            let start =
+                |name| Conclusion::new(pod, name).in_container(&container.name).with("probe", probe.role.name());
+            (probed.wrong_port(probe, start))
+                .or_else(|| probed.wrong_protocol(probe, start))
+                .or_else(|| probed.too_early(probe, start))
+        }));
     }
     found
 }

@@ -1,15 +1,18 @@
 //! Which constraint really keeps a pod off every node.
 
-use super::{Conclusion, list, quantity, selector_text};
-use crate::facts::cluster::{Cluster, Known, selects};
+use std::collections::BTreeSet;
+
+use super::{Conclusion, Joins, list, quantity, selector_text};
+use crate::facts::cluster::{Cluster, Known};
+use crate::facts::effort::LOOKUP;
 use crate::facts::object::{Detail, Labels, PodSpec, Requirement, Taint};
+use crate::facts::relations::selects;
 
 /// A scheduler answers in well under this.
 const SECONDS_TO_SCHEDULE: u64 = 10;
-/// Each pod is compared with every node, and a larger backlog tells nothing new.
-const MOST_PODS: usize = 1_000;
 
-pub(super) fn conclusions<'a>(cluster: &'a Cluster) -> Vec<Conclusion<'a>> {
+pub(super) fn join<'a>(joins: &mut Joins<'a>) {
+    let cluster = joins.cluster;
     let is_unplaced = |pod: &&Known| {
         pod.object.status.as_deref() == Some("Pending")
             && pod.object.node.is_none()
@@ -24,7 +27,7 @@ pub(super) fn conclusions<'a>(cluster: &'a Cluster) -> Vec<Conclusion<'a>> {
         }
         Unplaced { cluster, pod, spec: cluster.spec_of(&pod.id)?, verdicts }.blocker()
     };
-    cluster.all("Pod").iter().filter(is_unplaced).take(MOST_PODS).filter_map(explain).collect()
+    joins.each(cluster.all("Pod").iter().filter(is_unplaced), explain);
 }
 
 /// A scheduler that finds no node sets PodScheduled to False, so without the condition none has tried.
@@ -109,6 +112,7 @@ impl<'a> Unplaced<'a> {
         if all.is_empty() || !has_all || self.says(&["PersistentVolumeClaim", "persistentvolumeclaim"]) {
             return None;
         }
+        self.cluster.effort.spend(all.len());
         let mut nodes = match self.meant_nodes(all)? {
             Ok(nodes) => nodes,
             Err(conclusion) => return Some(conclusion),
@@ -194,23 +198,20 @@ impl<'a> Unplaced<'a> {
         })
     }
 
-    fn crowded_out(&self, nodes: &[&Known]) -> Option<Conclusion<'a>> {
+    fn crowded_out(&self, nodes: &[&'a Known]) -> Option<Conclusion<'a>> {
         self.spec.anti_affinity.iter().filter(|_| self.agrees(&["anti-affinity"])).find_map(|rule| {
             let is_avoided = |pod: &&Known| {
                 self.cluster.pod_labels(pod).is_some_and(|labels| rule.pods.iter().all(|wanted| meets(wanted, labels)))
             };
-            let domain = |node: &str| match self
-                .cluster
-                .beside(&self.pod.id, "Node", node)
-                .and_then(|node| node.object.labels.as_ref())
-            {
-                _ if rule.topology == "kubernetes.io/hostname" => Some(node.to_owned()),
-                labels => labels?.get(&rule.topology).cloned(),
+            let domain = |node: &'a String| match &*rule.topology {
+                "kubernetes.io/hostname" => Some(node),
+                label => self.cluster.beside(&self.pod.id, "Node", node)?.object.labels.as_ref()?.get(label),
             };
             let avoided = self.cluster.near(&self.pod.id, "Pod").filter(is_avoided);
-            let occupied: Vec<String> = avoided.filter_map(|pod| domain(pod.object.node.as_ref()?)).collect();
+            let occupied: BTreeSet<&String> = avoided.filter_map(|pod| domain(pod.object.node.as_ref()?)).collect();
+            self.cluster.effort.spend((occupied.len() + nodes.len()) * LOOKUP);
             let is_full =
-                nodes.iter().all(|node| domain(&node.id.name).is_some_and(|domain| occupied.contains(&domain)));
+                nodes.iter().all(|node| domain(&node.id.name).is_some_and(|domain| occupied.contains(domain)));
             (is_full && !rule.pods.is_empty()).then(|| {
                 let found = Conclusion::new(self.pod, "pod-anti-affinity")
                     .with("avoids", list(rule.pods.iter().map(requirement_text)));

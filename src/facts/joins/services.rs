@@ -1,18 +1,23 @@
 //! Services that do not lead to the pods meant for them.
 
 use super::addresses::Callers;
-use super::{Conclusion, list, selector_text};
+use super::spelling::is_misspelt;
+use super::{Conclusion, Joins, list, selector_text};
 use crate::facts::Health;
 use crate::facts::cluster::{Cluster, Known};
 use crate::facts::object::{Container, Detail, Labels, PodSpec, ServicePort};
+use crate::facts::relations::{MOST_BEHIND, SELECTABLE};
 use crate::model::ObjectRef;
 
-const SELECTABLE: [&str; 4] = ["Pod", "Deployment", "StatefulSet", "DaemonSet"];
-
-pub(super) fn conclusions<'a>(cluster: &'a Cluster, callers: &Callers<'a>) -> Vec<Conclusion<'a>> {
+pub(super) fn join<'a>(joins: &mut Joins<'a>, callers: &Callers<'a>) {
+    let cluster = joins.cluster;
     let conclude = |service: &'a Known| {
         let called_by = list(callers.of(service).map(|caller| &caller.workload.name));
         let behind = cluster.workloads_behind(&service.id);
+        // There may be more, and one of them may be what it is meant for.
+        if behind.len() == MOST_BEHIND {
+            return None;
+        }
         let found = scaled_to_zero(cluster, service, &behind)
             .or_else(|| deserted(cluster, service).filter(|_| behind.is_empty()))
             .map(|found| if called_by.is_empty() { found.unconfirmed() } else { found })
@@ -25,7 +30,7 @@ pub(super) fn conclusions<'a>(cluster: &'a Cluster, callers: &Callers<'a>) -> Ve
             });
         Some(found?.with("service", &service.id.name).with("callers", called_by))
     };
-    cluster.all("Service").iter().filter_map(conclude).collect()
+    joins.each(cluster.all("Service"), conclude);
 }
 
 fn scaled_to_zero<'a>(cluster: &'a Cluster, service: &Known, behind: &[ObjectRef]) -> Option<Conclusion<'a>> {
@@ -95,10 +100,12 @@ fn meant_for<'a>(cluster: &'a Cluster, service: &'a Known, selector: &Labels) ->
     let is_close = |labels: &Labels| {
         let mut wrong = selector.iter().filter(|(key, value)| labels.get(*key) != Some(value));
         let (Some((key, value)), None) = (wrong.next(), wrong.next()) else { return false };
-        let is_misspelt = |actual: &String| value.len() > 4 && strsim::damerau_levenshtein(actual, value) <= 2;
-        labels.get(key).map_or_else(|| labels.values().any(|actual| actual == value), is_misspelt)
+        let is_near = |actual: &String| is_misspelt(value, actual, 2, &cluster.effort);
+        labels.get(key).map_or_else(|| labels.values().any(|actual| actual == value), is_near)
     };
-    let has_service = |pod: &Known| cluster.near(&service.id, "Service").any(|other| cluster.selects(other, pod));
+    let has_service = |pod: &Known| {
+        cluster.effort.is_spent() || cluster.near(&service.id, "Service").any(|other| cluster.selects(other, pod))
+    };
     cluster.near(&service.id, "Pod").find(|pod| cluster.pod_labels(pod).is_some_and(is_close) && !has_service(pod))
 }
 
@@ -160,7 +167,8 @@ impl<'a> Backends<'a, '_> {
     fn is_exposed(&self, number: u16) -> bool {
         let leads_there = |service: &&Known| service.object.ports.iter().any(|port| self.target(port) == Some(number));
         (self.cluster.near(&self.service.id, "Service").filter(leads_there)).any(|service| {
-            self.cluster.workloads_behind(&service.id).iter().any(|workload| self.workloads.contains(workload))
+            let is_ours = |workload: &ObjectRef| self.workloads.contains(workload);
+            self.cluster.effort.is_spent() || self.cluster.workloads_behind(&service.id).iter().any(is_ours)
         })
     }
 

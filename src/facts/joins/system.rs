@@ -2,30 +2,33 @@
 
 use std::collections::BTreeSet;
 
-use super::Conclusion;
+use super::{Conclusion, Joins};
 use crate::facts::Health;
 use crate::facts::cluster::{Cluster, Known};
 
 const PROXY: &str = "kube-proxy";
 const SCHEDULER: &str = "kube-scheduler";
 
-pub(super) fn conclusions(cluster: &Cluster) -> Vec<Conclusion<'_>> {
+pub(super) fn join(joins: &mut Joins<'_>) {
+    let cluster = joins.cluster;
     let pods_of = |program: &'static str| {
         let is_named = move |pod: &&Known| pod.id.name.strip_prefix(program).is_some_and(|rest| rest.starts_with('-'));
         cluster.all("Pod").iter().filter(is_named)
     };
-    let is_down = |pod: &&Known| pod.object.health == Health::NotReady && !cluster.is_replaced(&pod.id);
+    let is_down = |pod: &Known| pod.object.health == Health::NotReady && !cluster.is_replaced(&pod.id);
     let down = |pod, program| Conclusion::new(pod, "system-pod-down").with("program", program).unconfirmed();
-    let mut found: Vec<_> = pods_of(PROXY).filter(is_down).map(|pod| down(pod, PROXY)).collect();
+    joins.each(pods_of(PROXY), |pod| is_down(pod).then(|| down(pod, PROXY)));
+    let before = joins.found.len();
+    joins.each(pods_of(SCHEDULER), |pod| is_down(pod).then(|| down(pod, SCHEDULER)));
+    let found = &mut joins.found;
     // One scheduler is enough.
-    if pods_of(SCHEDULER).all(|pod| is_down(&pod)) {
-        found.extend(pods_of(SCHEDULER).map(|pod| down(pod, SCHEDULER)));
+    if found.len() - before < pods_of(SCHEDULER).count() {
+        found.truncate(before);
     }
     found.extend(node_without(cluster, pods_of(PROXY)).map(|node| down(node, PROXY)));
     let is_stranded =
         |pod: &&Known| pod.object.health == Health::NotReady && pod.object.status.as_deref() == Some("Running");
     found.extend(cluster.all("Pod").iter().filter(is_stranded).map(|pod| Conclusion::new(pod, "pod-on-lost-node")));
-    found
 }
 
 /// The one ready node that lacks a pod that all the others have.

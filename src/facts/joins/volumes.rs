@@ -1,8 +1,10 @@
 //! Why no volume fits a pending claim.
 
-use super::{Conclusion, list, quantity, selector_text};
-use crate::facts::cluster::{Cluster, Known, selects};
+use super::{Conclusion, Joins, list, quantity, selector_text};
+use crate::facts::cluster::{Cluster, Known};
+use crate::facts::effort::LOOKUP;
 use crate::facts::object::{Detail, Object};
+use crate::facts::relations::selects;
 use crate::model::ObjectRef;
 
 /// A claim younger than this may simply not have been looked at yet.
@@ -18,13 +20,14 @@ enum Misfit {
     Class,
 }
 
-pub(super) fn conclusions(cluster: &Cluster) -> Vec<Conclusion<'_>> {
+pub(super) fn join(joins: &mut Joins<'_>) {
+    let cluster = joins.cluster;
     let is_stuck = |claim: &&Known| {
         claim.object.status.as_deref() == Some("Pending")
             && cluster.age_of(claim).is_none_or(|age| age >= SECONDS_TO_BIND)
     };
     let claims = cluster.all("PersistentVolumeClaim").iter().filter(is_stuck);
-    claims.filter_map(|claim| Some(explain(cluster, claim)?.with("claim", &claim.id.name))).collect()
+    joins.each(claims, |claim| Some(explain(cluster, claim)?.with("claim", &claim.id.name)));
 }
 
 /// A table or description leaves out what a pending claim asks for, but its StatefulSet's template has it.
@@ -76,11 +79,7 @@ fn explain<'a>(cluster: &'a Cluster, claim: &'a Known) -> Option<Conclusion<'a>>
     let is_static = class.is_empty() || is_missing || provisioner == Some("kubernetes.io/no-provisioner");
     let waits_for_pod = cluster.waits_for_pod(claim);
     let may_wait = known_class.is_some_and(|class| class.binds_at_once.is_none()) && !has_clue("ProvisioningFailed");
-    let is_wanted = || {
-        let is_pending = |pod: &&Known| pod.object.status.as_deref() == Some("Pending");
-        let mounts = |pod: &Known| cluster.spec_of(&pod.id).is_some_and(|spec| spec.claims.contains(&claim.id.name));
-        cluster.near(&claim.id, "Pod").filter(is_pending).any(mounts)
-    };
+    let is_wanted = || cluster.pods_awaiting(&claim.id).any(|pod| pod.object.status.as_deref() == Some("Pending"));
     if (waits_for_pod || may_wait) && !is_wanted() {
         return None;
     }
@@ -89,8 +88,11 @@ fn explain<'a>(cluster: &'a Cluster, claim: &'a Known) -> Option<Conclusion<'a>>
         Some(name) => vec![cluster.find(&ObjectRef::new("PersistentVolume", None, name))?],
         None if !is_static && (provisioner.is_some() || has_clue("ExternalProvisioning")) => return None,
         // A provisioner names its volumes `pvc-...`, and makes each for one claim.
-        None => cluster.all("PersistentVolume").iter().filter(|volume| !volume.id.name.starts_with("pvc-")).collect(),
+        None => {
+            cluster.near(&class_id, "PersistentVolume").filter(|volume| !volume.id.name.starts_with("pvc-")).collect()
+        }
     };
+    cluster.effort.spend(volumes.len() * LOOKUP / 4);
     let knows_all = claim.object.volume.is_some() || cluster.has_all("PersistentVolume", None);
     let wanted = request_of(cluster, claim);
     let judged = volumes.iter().map(|volume| (misfits(claim, &wanted, &volume.object), *volume));

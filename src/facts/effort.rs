@@ -1,0 +1,29 @@
+//! Bounds the work of comparing objects, which can grow with the square of their number.
+//!
+//! It counts steps rather than time, so that the result is the same on every machine.
+
+use std::cell::Cell;
+
+/// What each kind of comparison may take, which is about a second.
+const MOST_STEPS: usize = 20_000_000;
+/// A step is one look at an object. Finding one by name, or parsing its quantities, takes about this many.
+pub(super) const LOOKUP: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Effort {
+    steps: Cell<usize>,
+}
+
+impl Effort {
+    pub fn restart(&self) {
+        self.steps.set(0);
+    }
+
+    pub fn spend(&self, steps: usize) {
+        self.steps.update(|spent| spent.saturating_add(steps));
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.steps.get() > MOST_STEPS
+    }
+}

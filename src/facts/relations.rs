@@ -1,0 +1,107 @@
+//! Which objects refer to which: Services to pods by their labels, variables to Services, and pods to claims.
+
+use std::collections::BTreeSet;
+
+use super::cluster::{Cluster, Known};
+use super::effort::LOOKUP;
+use super::object::Labels;
+use super::postings::{Key, Postings};
+use super::{Health, names};
+use crate::model::ObjectRef;
+
+pub(super) const SELECTABLE: [&str; 4] = ["Pod", "Deployment", "StatefulSet", "DaemonSet"];
+/// Only this many workloads are known behind one Service, or objects at one address.
+pub(super) const MOST_BEHIND: usize = 32;
+
+impl Cluster {
+    pub fn index_relations(&self) -> Postings {
+        let (mut postings, mut alike) = (Postings::default(), BTreeSet::new());
+        for (place, known) in self.objects().iter().enumerate() {
+            let Known { id, object } = known;
+            if let Some(labels) = self.pod_labels(known)
+                && (!id.is("Pod") || alike.insert((self.workload_of(id), object.health, labels)))
+            {
+                labels.iter().for_each(|(key, value)| postings.add(Key::Label(key, value), place));
+            }
+            if id.is("Service") {
+                postings.add(Key::Stem(&names::stem_of_service(&id.name)), place);
+            }
+            if id.is("Pod") && (object.health == Health::NotReady || object.status.as_deref() == Some("Pending")) {
+                match self.spec_of(id) {
+                    Some(spec) => spec.claims.iter().for_each(|claim| postings.add(Key::Claim(Some(claim)), place)),
+                    None => postings.add(Key::Claim(None), place),
+                }
+            }
+        }
+        postings.sort();
+        postings
+    }
+
+    /// Those of `near` that have the rarest of some keys.
+    fn having<'a, 'k, K: Iterator<Item = Key<'k>> + Clone>(
+        &'a self,
+        keys: K,
+        neighbour: &ObjectRef,
+        kind: &str,
+    ) -> impl Iterator<Item = &'a Known> + use<'a, K> {
+        self.effort.spend(LOOKUP);
+        let rarest = |within: std::ops::Range<usize>| {
+            keys.clone().map(|key| self.postings.places(key, within.clone())).min_by_key(ExactSizeIterator::len)
+        };
+        let places = self.places_near(neighbour, kind).map(rarest).into_iter().flatten().flatten();
+        places.filter_map(|place| self.objects().get(place)).inspect(|_| self.effort.spend(1))
+    }
+
+    /// The labels of a pod, or of the pods of a workload.
+    pub fn pod_labels<'a>(&self, known: &'a Known) -> Option<&'a Labels> {
+        if known.id.is("Pod") { known.object.labels.as_ref() } else { known.object.pod.as_ref()?.labels.as_ref() }
+    }
+
+    /// Whether a Service selects a pod, or the pods of a workload.
+    pub fn selects(&self, service: &Known, known: &Known) -> bool {
+        let selector = service.object.selector.as_ref().filter(|selector| !selector.is_empty());
+        selector.is_some_and(|selector| self.pod_labels(known).is_some_and(|labels| selects(selector, labels)))
+    }
+
+    /// One pod stands for all of its workload that have its labels and health.
+    pub fn selected<'a>(&'a self, service: &'a Known, kind: &str) -> impl Iterator<Item = &'a Known> + use<'a> {
+        let labels = service.object.selector.iter().flatten().map(|(key, value)| Key::Label(key, value));
+        self.having(labels, &service.id, kind).filter(move |known| self.selects(service, known))
+    }
+
+    /// By selector, or else by name.
+    pub fn workloads_behind(&self, service: &ObjectRef) -> Vec<ObjectRef> {
+        let mut found = BTreeSet::new();
+        let selected = |service| SELECTABLE.into_iter().flat_map(move |kind| self.selected(service, kind));
+        for known in self.find(service).into_iter().flat_map(selected) {
+            found.insert(self.workload_of(&known.id));
+            if found.len() == MOST_BEHIND {
+                break;
+            }
+        }
+        if found.is_empty() {
+            found.extend(self.namesake(service));
+        }
+        found.into_iter().collect()
+    }
+
+    /// The first Service that a variable of `holder` is named after.
+    pub fn service_for_variable(&self, holder: &ObjectRef, variable: &str) -> Option<&Known> {
+        let stem = names::stem_of_variable(variable)?;
+        self.having([Key::Stem(&stem)].into_iter(), holder, "Service").next()
+    }
+
+    /// The pending or unready pods that mount a claim.
+    pub fn pods_awaiting<'a>(&'a self, claim: &'a ObjectRef) -> impl Iterator<Item = &'a Known> {
+        self.having([Key::Claim(Some(&claim.name))].into_iter(), claim, "Pod")
+    }
+
+    /// The pending or unready pods near a claim whose mounts are unknown.
+    pub fn pods_perhaps_awaiting(&self, claim: &ObjectRef) -> impl Iterator<Item = &Known> {
+        self.having([Key::Claim(None)].into_iter(), claim, "Pod")
+    }
+}
+
+pub(super) fn selects(selector: &Labels, labels: &Labels) -> bool {
+    selector.iter().all(|(key, value)| labels.get(key) == Some(value))
+}
