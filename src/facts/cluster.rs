@@ -185,6 +185,11 @@ impl Cluster {
         first.iter().chain(second).inspect(|_| self.effort.spend(1))
     }
 
+    /// For a search inside a search. It ends early when a join has no effort left.
+    pub fn near_within_effort(&self, neighbour: &ObjectRef, kind: &str) -> impl Iterator<Item = &Known> + use<'_> {
+        self.near(neighbour, kind).take_while(|_| !self.effort.is_spent())
+    }
+
     pub fn at_address(&self, address: &str) -> impl Iterator<Item = &Known> {
         self.indexed(self.by_address.get(address)).filter(|known| known.object.health != Health::Finished)
     }

@@ -4,7 +4,7 @@
 
 use std::cell::Cell;
 
-/// What each kind of comparison may take, which is about a second.
+/// What each kind of comparison may take, which is one to three seconds.
 const MOST_STEPS: usize = 20_000_000;
 /// A step is one look at an object. Finding one by name, or parsing its quantities, takes about this many.
 pub(super) const LOOKUP: usize = 8;
@@ -21,6 +21,11 @@ impl Effort {
 
     pub fn spend(&self, steps: usize) {
         self.steps.update(|spent| spent.saturating_add(steps));
+    }
+
+    /// Spends a step on each item, and ends early when none are left. Only for joins, which then discard their result.
+    pub fn limit<I: Iterator + Clone>(&self, items: I) -> impl Iterator<Item = I::Item> + Clone {
+        items.inspect(|_| self.spend(1)).take_while(|_| !self.is_spent())
     }
 
     pub fn is_spent(&self) -> bool {

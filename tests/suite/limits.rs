@@ -163,6 +163,17 @@ fn comparing_too_many_objects_stops_with_a_gap_and_hides_no_other_fault() {
 }
 
 #[test]
+fn one_comparison_that_is_too_long_is_given_up() {
+    let declared: Vec<_> = (0..1000).map(|port| json!({"name": word(port), "containerPort": port + 1})).collect();
+    let exposed: Vec<_> = (0..1000).map(|port| json!({"port": port + 1, "targetPort": word(port)})).collect();
+    let pod = object("Pod", "web", "web", json!({"containers": [{"name": "web", "ports": declared}]}), ready());
+    let service = object("Service", "web", "web", json!({"selector": {"app": "web"}, "ports": exposed}), json!({}));
+    let report = scan_list([pod, service].into_iter());
+    assert!(gaps(&report).contains("from Service web on"), "{}", gaps(&report));
+    assert_eq!(ids(&report), [""; 0]);
+}
+
+#[test]
 fn deep_json_is_refused() {
     scan_before_a_fault(format!("{}1{}", "{\"a\":".repeat(100_000), "}".repeat(100_000)));
     let report = scan_before_a_fault(format!("{{\"apiVersion\":\"v1\",\"metadata\":{}", "[".repeat(1_000_000)));

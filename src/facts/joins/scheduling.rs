@@ -94,10 +94,11 @@ impl<'a> Unplaced<'a> {
 
     /// The taints that keep it off a node, other than the one that a cordon adds.
     fn repelling(&self, node: &'a Known) -> impl Iterator<Item = &'a Taint> {
-        node.object.taints.iter().flatten().filter(|taint| {
+        let tolerations = self.cluster.effort.limit(self.spec.tolerations.iter().flatten());
+        node.object.taints.iter().flatten().filter(move |taint| {
             taint.effect != "PreferNoSchedule"
                 && taint.key != "node.kubernetes.io/unschedulable"
-                && !self.spec.tolerations.iter().flatten().any(|toleration| tolerates(toleration, taint))
+                && !tolerations.clone().any(|toleration| tolerates(toleration, taint))
         })
     }
 

@@ -5,7 +5,7 @@ use super::spelling::is_misspelt;
 use super::{Conclusion, Joins, list, selector_text};
 use crate::facts::Health;
 use crate::facts::cluster::{Cluster, Known};
-use crate::facts::object::{Container, Detail, Labels, PodSpec, ServicePort};
+use crate::facts::object::{Container, Detail, Labels, PodSpec, Port, ServicePort};
 use crate::facts::relations::{MOST_BEHIND, SELECTABLE};
 use crate::model::ObjectRef;
 
@@ -103,10 +103,10 @@ fn meant_for<'a>(cluster: &'a Cluster, service: &'a Known, selector: &Labels) ->
         let is_near = |actual: &String| is_misspelt(value, actual, 2, &cluster.effort);
         labels.get(key).map_or_else(|| labels.values().any(|actual| actual == value), is_near)
     };
-    let has_service = |pod: &Known| {
-        cluster.effort.is_spent() || cluster.near(&service.id, "Service").any(|other| cluster.selects(other, pod))
-    };
-    cluster.near(&service.id, "Pod").find(|pod| cluster.pod_labels(pod).is_some_and(is_close) && !has_service(pod))
+    let has_service = |pod: &Known| cluster.near(&service.id, "Service").any(|other| cluster.selects(other, pod));
+    cluster
+        .near_within_effort(&service.id, "Pod")
+        .find(|pod| cluster.pod_labels(pod).is_some_and(is_close) && !has_service(pod))
 }
 
 struct Backends<'a, 'b> {
@@ -121,9 +121,13 @@ impl<'a> Backends<'a, '_> {
         self.specs.iter().flat_map(|spec| &spec.containers)
     }
 
+    fn declared(&self) -> impl Iterator<Item = &'a Port> + Clone {
+        self.cluster.effort.limit(self.containers().flat_map(|container| &container.ports))
+    }
+
     /// The number that a Service's port leads to, if it is known.
     fn target(&self, port: &ServicePort) -> Option<u16> {
-        let mut declared = self.containers().flat_map(|container| &container.ports);
+        let mut declared = self.declared();
         match &port.target {
             Some(target) => {
                 target.parse().ok().or_else(|| declared.find(|p| p.name.as_ref() == Some(target)).map(|p| p.number))
@@ -147,8 +151,7 @@ impl<'a> Backends<'a, '_> {
         let ports = &self.service.object.ports;
         ports.iter().find_map(|exposed| {
             let number = self.target(exposed)?;
-            let mut declared =
-                self.containers().flat_map(|container| &container.ports).filter(|port| port.number == number);
+            let mut declared = self.declared().filter(|port| port.number == number);
             let served = &declared.clone().next()?.protocol;
             let is_reachable =
                 ports.iter().any(|other| self.target(other) == Some(number) && other.port.protocol == *served);
@@ -166,15 +169,15 @@ impl<'a> Backends<'a, '_> {
     /// Whether any Service in front of the same workloads leads to a port.
     fn is_exposed(&self, number: u16) -> bool {
         let leads_there = |service: &&Known| service.object.ports.iter().any(|port| self.target(port) == Some(number));
-        (self.cluster.near(&self.service.id, "Service").filter(leads_there)).any(|service| {
+        self.cluster.near_within_effort(&self.service.id, "Service").filter(leads_there).any(|service| {
             let is_ours = |workload: &ObjectRef| self.workloads.contains(workload);
-            self.cluster.effort.is_spent() || self.cluster.workloads_behind(&service.id).iter().any(is_ours)
+            self.cluster.workloads_behind(&service.id).iter().any(is_ours)
         })
     }
 
     fn wrong_target(&self) -> Option<Conclusion<'a>> {
         let service = &self.service.object;
-        let declared = self.containers().flat_map(|container| &container.ports).map(|port| port.number);
+        let declared = self.declared().map(|port| port.number);
         let is_mentioned = |number| self.containers().any(|container| container.mentioned_ports.contains(&number));
         let is_served =
             |number| declared.clone().any(|port| port == number) || is_mentioned(number) || self.is_probed(number);
