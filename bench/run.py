@@ -95,6 +95,21 @@ def as_json_file(corpus: Path) -> Iterator[str]:
             yield f'{{"log":{json.dumps(line, ensure_ascii=False)},"stream":"stderr","time":"{stamp}"}}'
 
 
+def namespace(apps: int) -> Iterator[str]:
+    """kubectl's JSON for a healthy namespace in which each app has a pod and a Service, and calls the next app."""
+    items = []
+    for n in range(apps):
+        metadata = {"name": f"app{n}", "namespace": "shop", "resourceVersion": "1", "labels": {"app": f"app{n}"}}
+        env = [{"name": "NEXT_URL", "value": f"http://app{(n + 1) % apps}:80"}]
+        pod = {"containers": [{"name": "web", "env": env, "ports": [{"containerPort": 8080}]}]}
+        ready = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+        service = {"selector": {"app": f"app{n}"}, "ports": [{"port": 80, "targetPort": 8080}]}
+        items.append({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod, "status": ready})
+        items.append({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": service})
+    yield "$ kubectl -n shop get pods,services -o json"
+    yield json.dumps({"apiVersion": "v1", "items": items, "kind": "List"}, indent=4)
+
+
 def write(path: Path, lines: Iterable[str], size: float = float("inf")) -> Path:
     with path.open("wb") as file:
         for line in lines:
@@ -174,6 +189,9 @@ def benchmark(binary: Path, corpus: Path, options: argparse.Namespace, scratch: 
 
     if archive := options.archive:
         compare("A .tar.xz, against xz", Work([binary, archive]), Work(["xz", "-T1", "-dc", archive]), "3x / 1.2x")
+
+    [timing] = measure([Work([binary, write(scratch / "objects.json", namespace(5000))])], options.runs)
+    row("5,000 pods and their Services", timing, "", f"{timing.best * 1000:.0f} ms", "", f"{timing.peak_mib:.0f}")
 
     sample = sorted((ROOT / "samples/lab-etcd-quota").iterdir())
     lines = (line for file in sample for line in file.read_text(encoding="utf-8").splitlines())
