@@ -1,8 +1,10 @@
 //! The objects at either end of a link: what a finding is about, and what it calls.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
 
 use super::Scanned;
 use super::finding::{Finding, is_workload};
@@ -17,12 +19,20 @@ pub(super) struct Ends {
     /// A bit for each of their names. Findings that share no bit share no object.
     pub object_bits: u64,
     /// What it depends on, as a caller.
-    pub callees: Vec<ObjectRef>,
+    pub callees: Arc<[ObjectRef]>,
     pub claims: Vec<String>,
 }
 
+/// Lists of callees, and the same with the workloads behind them. All the pods of a gateway share one long list.
+type WithBackends = HashMap<Vec<ObjectRef>, Arc<[ObjectRef]>>;
+
 impl Ends {
-    pub fn of(finding: &Finding<'_>, database: &Database, scanned: &Scanned) -> Self {
+    pub fn of_all(findings: &[Finding<'_>], database: &Database, scanned: &Scanned) -> Vec<Self> {
+        let mut with_backends = WithBackends::default();
+        findings.iter().map(|finding| Self::of(finding, database, scanned, &mut with_backends)).collect()
+    }
+
+    fn of(finding: &Finding<'_>, database: &Database, scanned: &Scanned, with_backends: &mut WithBackends) -> Self {
         let (who, facts) = (&finding.who, &scanned.tally.facts);
         let is_about_a_workload = who.named.iter().chain(&who.about).any(is_workload);
         let writer = who.writer.iter().filter(|_| !is_about_a_workload);
@@ -71,10 +81,11 @@ impl Ends {
             let peers = database.peers.iter().filter(|peer| finding.values("peer").any(|name| name == peer.name));
             callees.extend(peers.map(|peer| ObjectRef::new("Service", None, &peer.service)));
         }
-        let backends: Vec<_> = callees.iter().flat_map(|callee| facts.backends_of(callee)).collect();
-        for backend in backends {
-            callees.extend((!callees.contains(&backend)).then_some(backend));
-        }
+        let callees = Arc::clone(with_backends.entry(callees).or_insert_with_key(|callees| {
+            let (backends, mut seen) =
+                (callees.iter().flat_map(|callee| facts.backends_of(callee)), HashSet::default());
+            callees.iter().cloned().chain(backends).filter(|callee| seen.insert(callee.clone())).collect()
+        }));
 
         let mut claims: Vec<String> = finding.values("claim").map(str::to_owned).collect();
         claims.extend(who.pod().into_iter().flat_map(|pod| facts.pod_details(pod, None).claims));

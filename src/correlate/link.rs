@@ -92,12 +92,8 @@ pub(super) fn drop_unconfirmed(findings: &mut Vec<Finding<'_>>, database: &Datab
 }
 
 fn choose_parents(findings: &[Finding<'_>], database: &Database, scanned: &Scanned) -> Parents {
-    let mut linker = Linker {
-        findings,
-        scanned,
-        ends: findings.iter().map(|finding| Ends::of(finding, database, scanned)).collect(),
-        troubled: BTreeMap::new(),
-    };
+    let mut linker =
+        Linker { findings, scanned, ends: Ends::of_all(findings, database, scanned), troubled: BTreeMap::new() };
     let mut by_signature = BTreeMap::<SignatureId, Vec<usize>>::new();
     for (index, finding) in findings.iter().enumerate() {
         by_signature.entry(finding.id).or_default().push(index);

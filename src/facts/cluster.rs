@@ -1,5 +1,6 @@
 //! Everything known about each object, put together from all sources and indexed.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -43,6 +44,8 @@ pub(super) struct Cluster {
     namespaces: BTreeSet<String>,
     pub postings: Postings,
     pub effort: Effort,
+    /// For the Services asked about so far, the place of one object of each workload behind them.
+    pub behind: RefCell<BTreeMap<ObjectRef, Vec<usize>>>,
     pub newest: Option<Stamp>,
 }
 
@@ -134,11 +137,26 @@ impl Cluster {
     /// The object, or the only one that it may be.
     pub fn find(&self, id: &ObjectRef) -> Option<&Known> {
         self.effort.spend(LOOKUP);
-        if let Ok(index) = self.objects.binary_search_by(|known| known.id.cmp(id)) {
-            return self.objects.get(index);
+        match self.candidates(id) {
+            [only] => self.objects.get(*only),
+            several => self.objects.get(*several.first()?).filter(|known| known.id == *id),
         }
-        let mut candidates = self.indexed(self.by_name.get(&id.name)).filter(|known| known.id.may_be(id));
-        candidates.next().filter(|_| candidates.next().is_none())
+    }
+
+    /// The places of the objects that `id` may be. If it has a namespace, only the best of them.
+    fn candidates(&self, id: &ObjectRef) -> &[usize] {
+        let named = self.by_name.get(&id.name).map_or(&[][..], Vec::as_slice);
+        let of_kind = &named[named.partition_point(|&place| self.objects[place].id.kind < id.kind)..];
+        let of_kind = &of_kind[..of_kind.partition_point(|&place| self.objects[place].id.kind == id.kind)];
+        let within = |namespace: &Option<String>| {
+            let at = of_kind.binary_search_by(|&place| self.objects[place].id.namespace.cmp(namespace)).ok()?;
+            of_kind.get(at..=at)
+        };
+        if id.namespace.is_none() {
+            of_kind
+        } else {
+            within(&id.namespace).or_else(|| within(&None)).unwrap_or_default()
+        }
     }
 
     /// An object in the same namespace as `neighbour`.
@@ -150,7 +168,7 @@ impl Cluster {
     pub fn lacks(&self, id: &ObjectRef) -> bool {
         self.has_all(&id.kind, id.namespace.as_deref())
             && !(id.is("Namespace") && self.namespaces.contains(&id.name))
-            && !self.indexed(self.by_name.get(&id.name)).any(|known| known.id.may_be(id))
+            && self.candidates(id).is_empty()
     }
 
     pub fn objects(&self) -> &[Known] {
@@ -183,11 +201,6 @@ impl Cluster {
         let [first, second] =
             self.places_near(neighbour, kind).map(|places| self.objects.get(places).unwrap_or_default());
         first.iter().chain(second).inspect(|_| self.effort.spend(1))
-    }
-
-    /// For a search inside a search. It ends early when a join has no effort left.
-    pub fn near_within_effort(&self, neighbour: &ObjectRef, kind: &str) -> impl Iterator<Item = &Known> + use<'_> {
-        self.near(neighbour, kind).take_while(|_| !self.effort.is_spent())
     }
 
     pub fn at_address(&self, address: &str) -> impl Iterator<Item = &Known> {
@@ -296,7 +309,7 @@ impl Cluster {
             let id = ObjectRef::new(kind, namespace, name);
             let placed = |namespace: &String| ObjectRef::new(kind, Some(namespace), name);
             let by_pod = || {
-                let ids = self.namespaces.iter().filter(|_| namespace.is_none()).map(placed).chain([id.clone()]);
+                let ids = self.namespaces.iter().take_while(|_| namespace.is_none()).map(placed).chain([id.clone()]);
                 let found: BTreeSet<_> =
                     ids.filter_map(|id| self.pods_of(&id).next()).map(|pod| self.workload_of(&pod.id)).collect();
                 found.first().filter(|_| found.len() == 1).cloned()

@@ -4,7 +4,7 @@
 
 use std::cell::Cell;
 
-/// What each kind of comparison may take, which is one to three seconds.
+/// What each kind of comparison may take, which is a few seconds at most.
 const MOST_STEPS: usize = 20_000_000;
 /// A step is one look at an object. Finding one by name, or parsing its quantities, takes about this many.
 pub(super) const LOOKUP: usize = 8;

@@ -1,6 +1,6 @@
 //! Which objects refer to which: Services to pods by their labels, variables to Services, and pods to claims.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::cluster::{Cluster, Known};
 use super::effort::LOOKUP;
@@ -10,7 +10,7 @@ use super::{Health, names};
 use crate::model::ObjectRef;
 
 pub(super) const SELECTABLE: [&str; 4] = ["Pod", "Deployment", "StatefulSet", "DaemonSet"];
-/// Only this many workloads are known behind one Service, or objects at one address.
+/// More workloads behind one Service, or objects at one address, are not all known.
 pub(super) const MOST_BEHIND: usize = 32;
 
 impl Cluster {
@@ -37,19 +37,19 @@ impl Cluster {
         postings
     }
 
-    /// Those of `near` that have the rarest of some keys.
+    /// Those of `near` that have the rarest of some keys, with their places.
     fn having<'a, 'k, K: Iterator<Item = Key<'k>> + Clone>(
         &'a self,
         keys: K,
         neighbour: &ObjectRef,
         kind: &str,
-    ) -> impl Iterator<Item = &'a Known> + use<'a, K> {
+    ) -> impl Iterator<Item = (usize, &'a Known)> + use<'a, K> {
         self.effort.spend(LOOKUP);
         let rarest = |within: std::ops::Range<usize>| {
             keys.clone().map(|key| self.postings.places(key, within.clone())).min_by_key(ExactSizeIterator::len)
         };
         let places = self.places_near(neighbour, kind).map(rarest).into_iter().flatten().flatten();
-        places.filter_map(|place| self.objects().get(place)).inspect(|_| self.effort.spend(1))
+        places.filter_map(|place| Some((place, self.objects().get(place)?))).inspect(|_| self.effort.spend(1))
     }
 
     /// The labels of a pod, or of the pods of a workload.
@@ -65,40 +65,81 @@ impl Cluster {
 
     /// One pod stands for all of its workload that have its labels and health.
     pub fn selected<'a>(&'a self, service: &'a Known, kind: &str) -> impl Iterator<Item = &'a Known> + use<'a> {
-        let labels = service.object.selector.iter().flatten().map(|(key, value)| Key::Label(key, value));
-        self.having(labels, &service.id, kind).filter(move |known| self.selects(service, known))
+        self.selected_with_places(service, kind).map(|(_, known)| known)
     }
 
-    /// By selector, or else by name.
+    fn selected_with_places<'a>(
+        &'a self,
+        service: &'a Known,
+        kind: &str,
+    ) -> impl Iterator<Item = (usize, &'a Known)> + use<'a> {
+        let labels = service.object.selector.iter().flatten().map(|(key, value)| Key::Label(key, value));
+        self.having(labels, &service.id, kind).filter(move |(_, known)| self.selects(service, known))
+    }
+
+    /// By selector, or else by name. There are more than `MOST_BEHIND` only if some that run are left out.
     pub fn workloads_behind(&self, service: &ObjectRef) -> Vec<ObjectRef> {
-        let mut found = BTreeSet::new();
-        let selected = |service| SELECTABLE.into_iter().flat_map(move |kind| self.selected(service, kind));
-        for known in self.find(service).into_iter().flat_map(selected) {
-            found.insert(self.workload_of(&known.id));
-            if found.len() == MOST_BEHIND {
-                break;
-            }
+        let mut found = Vec::new();
+        if let Some(known) = self.find(service) {
+            let mut behind = self.behind.borrow_mut();
+            let places = behind.entry(known.id.clone()).or_insert_with(|| self.one_of_each_workload(known));
+            found.extend(
+                places.iter().filter_map(|&place| self.objects().get(place)).map(|one| self.workload_of(&one.id)),
+            );
         }
         if found.is_empty() {
             found.extend(self.namesake(service));
         }
-        found.into_iter().collect()
+        found
+    }
+
+    fn one_of_each_workload(&self, service: &Known) -> Vec<usize> {
+        let mut found = BTreeMap::new();
+        // Finished Jobs often share an app's labels, and must not crowd it out.
+        for (finished, most) in [(false, MOST_BEHIND + 1), (true, MOST_BEHIND)] {
+            let selected = SELECTABLE.into_iter().flat_map(|kind| self.selected_with_places(service, kind));
+            for (place, known) in selected {
+                if found.len() >= most {
+                    break;
+                }
+                if (known.object.health == Health::Finished) == finished {
+                    found.entry(self.workload_of(&known.id)).or_insert(place);
+                }
+            }
+        }
+        found.into_values().collect()
+    }
+
+    /// The pods with labels that no Service selects, by namespace.
+    pub fn unselected_pods(&self) -> BTreeMap<Option<&str>, Vec<&Known>> {
+        let (mut selectors, mut served, mut unselected) =
+            (BTreeSet::new(), BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
+        let services = self.all("Service").iter().take_while(|_| !self.effort.is_spent());
+        for service in services.filter(|service| selectors.insert((&service.id.namespace, &service.object.selector))) {
+            served.extend(self.selected(service, "Pod").map(|pod| (&pod.id.namespace, &pod.object.labels)));
+        }
+        for pod in self.all("Pod").iter().filter(|pod| pod.object.labels.is_some()) {
+            if !served.contains(&(&pod.id.namespace, &pod.object.labels)) {
+                unselected.entry(pod.id.namespace.as_deref()).or_default().push(pod);
+            }
+        }
+        unselected
     }
 
     /// The first Service that a variable of `holder` is named after.
     pub fn service_for_variable(&self, holder: &ObjectRef, variable: &str) -> Option<&Known> {
         let stem = names::stem_of_variable(variable)?;
-        self.having([Key::Stem(&stem)].into_iter(), holder, "Service").next()
+        self.having([Key::Stem(&stem)].into_iter(), holder, "Service").next().map(|(_, service)| service)
     }
 
     /// The pending or unready pods that mount a claim.
     pub fn pods_awaiting<'a>(&'a self, claim: &'a ObjectRef) -> impl Iterator<Item = &'a Known> {
-        self.having([Key::Claim(Some(&claim.name))].into_iter(), claim, "Pod")
+        self.having([Key::Claim(Some(&claim.name))].into_iter(), claim, "Pod").map(|(_, pod)| pod)
     }
 
     /// The pending or unready pods near a claim whose mounts are unknown.
     pub fn pods_perhaps_awaiting(&self, claim: &ObjectRef) -> impl Iterator<Item = &Known> {
-        self.having([Key::Claim(None)].into_iter(), claim, "Pod")
+        self.having([Key::Claim(None)].into_iter(), claim, "Pod").map(|(_, pod)| pod)
     }
 }
 

@@ -139,10 +139,46 @@ fn thousands_of_services_are_all_compared_with_their_pods() {
 
 #[test]
 fn a_service_before_more_workloads_than_are_known_is_not_blamed() {
-    for (pods, incidents) in [(31, 1), (32, 0)] {
+    for (pods, incidents) in [(32, 1), (33, 0)] {
         let report = scan_list((0..pods).map(|number| web_pod(&word(number), "web")).chain([service("web", 81)]));
         assert_eq!(report.incidents.len(), incidents);
     }
+}
+
+#[test]
+fn finished_pods_do_not_crowd_out_what_runs_behind_a_service() {
+    let finished = |number| {
+        let spec = json!({"containers": [{"name": "migrate"}]});
+        object("Pod", &word(number), "web", spec, json!({"phase": "Succeeded"}))
+    };
+    let report = scan_list((0..40).map(finished).chain([web_pod("web", "web"), service("web", 81)]));
+    assert_eq!(ids(&report), ["service-target-port-mismatch"]);
+}
+
+#[test]
+fn thousands_of_namespaces_with_the_same_names_are_an_all_clear() {
+    let tenants = (0..3000).flat_map(|number| {
+        [web_pod("web", "web"), service("web", 80), service("unused", 80)].map(|mut object| {
+            object["metadata"]["namespace"] = word(number).into();
+            object
+        })
+    });
+    let report = scan_list(tenants);
+    assert_eq!((gaps(&report), ids(&report)), (String::new(), vec![]));
+}
+
+#[test]
+fn leftover_services_and_unused_addresses_in_a_large_namespace_are_an_all_clear() {
+    let unused =
+        ["jaeger", "statsd", "otel"].map(|host| json!({"name": "EXPORT_URL", "value": format!("http://{host}:9")}));
+    let previews = (1000..3500).flat_map(|number| {
+        let app = format!("preview-{number}");
+        let mut pod = web_pod(&app, &app);
+        pod["spec"]["containers"][0]["env"] = json!(unused);
+        (number % 5 > 0).then_some(pod).into_iter().chain([service(&app, 80)])
+    });
+    let report = scan_list(previews);
+    assert_eq!((gaps(&report), ids(&report)), (String::new(), vec![]));
 }
 
 #[test]

@@ -53,9 +53,21 @@ pub(super) fn join<'a>(joins: &mut Joins<'a>, callers: &Callers<'a>) {
     let cluster = joins.cluster;
     let resolved = (cluster.all("Service").iter())
         .flat_map(|service| callers.of(service).map(move |caller| (caller.holder, (service, caller))));
-    joins.run(resolved.clone(), |_, (service, caller)| wrong_port(service, caller, callers));
+    // A workload that also has a good address for the Service may not use the bad one.
+    let good =
+        resolved.clone().filter(|(_, (service, caller))| caller.call.port.is_some_and(|port| is_open(service, port)));
+    let served: BTreeSet<_> = good.map(|(_, (service, caller))| (&service.id, &caller.workload)).collect();
+    joins.run(resolved.clone(), |_, (service, caller)| {
+        wrong_port(service, caller).filter(|_| !served.contains(&(&service.id, &caller.workload)))
+    });
+    // Many workloads name the same thing that is not deployed.
+    let mut meant = BTreeMap::new();
     joins.run(callers.unresolved.iter().map(|caller| (caller.holder, caller)), |_, caller| {
-        (missing_service(cluster, caller, callers))
+        let search = |name: &str| {
+            let key = (&caller.holder.id.namespace, caller.call);
+            *meant.entry(key).or_insert_with(|| service_meant(cluster, name, caller, callers))
+        };
+        (missing_service(cluster, caller, search))
             .or_else(|| bypassed_service(cluster, caller))
             .or_else(|| misdirected(cluster, caller, None))
     });
@@ -69,26 +81,28 @@ impl<'a> Caller<'a> {
     }
 }
 
-fn wrong_port<'a>(service: &Known, caller: &Caller<'a>, callers: &Callers<'a>) -> Option<Conclusion<'a>> {
-    let ports = &service.object.ports;
-    let is_open = |number: u16| ports.iter().any(|port| port.port.number == number);
+fn is_open(service: &Known, number: u16) -> bool {
+    service.object.ports.iter().any(|port| port.port.number == number)
+}
+
+fn wrong_port<'a>(service: &Known, caller: &Caller<'a>) -> Option<Conclusion<'a>> {
     // A headless Service has no address of its own, and so passes any port.
-    let number =
-        caller.call.port.filter(|number| service.object.address.is_some() && !ports.is_empty() && !is_open(*number))?;
-    // A workload that also has a good address for the Service may not use this one.
-    let has_another =
-        callers.of(service).any(|other| other.workload == caller.workload && other.call.port.is_some_and(is_open));
-    (!has_another).then(|| {
-        let found = caller.start("address-wrong-port").with("called_port", number).with("service", &service.id.name);
-        let address = service.object.address.as_ref().map(|address| format!("{address}:{number}"));
+    let (address, ports) = (service.object.address.as_ref()?, &service.object.ports);
+    let number = caller.call.port.filter(|number| !ports.is_empty() && !is_open(service, *number))?;
+    let found = caller.start("address-wrong-port").with("called_port", number).with("service", &service.id.name);
+    Some(
         found
-            .with("address", address.unwrap_or_default())
-            .with("served", list(ports.iter().map(|port| port.port.number)))
-    })
+            .with("address", format!("{address}:{number}"))
+            .with("served", list(ports.iter().map(|port| port.port.number))),
+    )
 }
 
 /// Optional features are often left pointing at nothing, so something must show what was meant.
-fn missing_service<'a>(cluster: &'a Cluster, caller: &Caller<'a>, callers: &Callers<'a>) -> Option<Conclusion<'a>> {
+fn missing_service<'a>(
+    cluster: &'a Cluster,
+    caller: &Caller<'a>,
+    meant_by: impl FnOnce(&str) -> Option<&'a Known>,
+) -> Option<Conclusion<'a>> {
     let wanted = names::service_at(&caller.call.host, caller.holder.id.namespace.as_deref())?;
     let (name, namespace) = (&*wanted.name, wanted.namespace.as_deref());
     let has_no_namespace = namespace.is_some_and(|name| cluster.lacks(&ObjectRef::new("Namespace", None, name)));
@@ -100,6 +114,16 @@ fn missing_service<'a>(cluster: &'a Cluster, caller: &Caller<'a>, callers: &Call
         let quota = quota.map(|found| found.with("host", &caller.call.host));
         return Some(quota.unwrap_or_else(|| caller.start("service-missing").with("backend", backend.name)));
     }
+    Some(caller.start("address-wrong-host").with("service", &meant_by(name)?.id.name))
+}
+
+/// The Service that a call to the missing `name` was meant for.
+fn service_meant<'a>(
+    cluster: &'a Cluster,
+    name: &str,
+    caller: &Caller<'a>,
+    callers: &Callers<'a>,
+) -> Option<&'a Known> {
     let named_after = cluster.service_for_variable(&caller.holder.id, &caller.call.variable);
     let is_meant = |service: &&Known| {
         let differs_by_number =
@@ -116,8 +140,7 @@ fn missing_service<'a>(cluster: &'a Cluster, caller: &Caller<'a>, callers: &Call
             && callers.of(service).next().is_none()
     };
     let services = cluster.near(&caller.holder.id, "Service");
-    let meant = services.clone().find(is_meant).or_else(|| services.clone().find(is_left_without_callers))?;
-    Some(caller.start("address-wrong-host").with("service", &meant.id.name))
+    services.clone().find(is_meant).or_else(|| services.clone().find(is_left_without_callers))
 }
 
 /// A variable named after a Service holds localhost or a stray IP address. That may be meant for a browser or a sidecar.

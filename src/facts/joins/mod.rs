@@ -101,7 +101,7 @@ impl<'a> Joins<'a> {
     fn run<S, F: IntoIterator<Item = Conclusion<'a>>>(
         &mut self,
         subjects: impl IntoIterator<Item = (&'a Known, S)>,
-        conclude: impl Fn(&'a Known, S) -> F,
+        mut conclude: impl FnMut(&'a Known, S) -> F,
     ) {
         self.cluster.effort.restart();
         for (known, detail) in subjects {

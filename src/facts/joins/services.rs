@@ -1,5 +1,8 @@
 //! Services that do not lead to the pods meant for them.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
 use super::addresses::Callers;
 use super::spelling::is_misspelt;
 use super::{Conclusion, Joins, list, selector_text};
@@ -9,19 +12,22 @@ use crate::facts::object::{Container, Detail, Labels, PodSpec, Port, ServicePort
 use crate::facts::relations::{MOST_BEHIND, SELECTABLE};
 use crate::model::ObjectRef;
 
+/// Found when first needed.
+type Unselected<'a> = OnceCell<BTreeMap<Option<&'a str>, Vec<&'a Known>>>;
+
 pub(super) fn join<'a>(joins: &mut Joins<'a>, callers: &Callers<'a>) {
-    let cluster = joins.cluster;
+    let (cluster, unselected) = (joins.cluster, Unselected::new());
     let conclude = |service: &'a Known| {
         let called_by = list(callers.of(service).map(|caller| &caller.workload.name));
         let behind = cluster.workloads_behind(&service.id);
         // There may be more, and one of them may be what it is meant for.
-        if behind.len() == MOST_BEHIND {
+        if behind.len() > MOST_BEHIND {
             return None;
         }
         let found = scaled_to_zero(cluster, service, &behind)
-            .or_else(|| deserted(cluster, service).filter(|_| behind.is_empty()))
+            .or_else(|| deserted(cluster, service, &unselected).filter(|_| behind.is_empty()))
             .map(|found| if called_by.is_empty() { found.unconfirmed() } else { found })
-            .or_else(|| selects_nothing(cluster, service, !called_by.is_empty()))
+            .or_else(|| selects_nothing(cluster, service, &unselected, !called_by.is_empty()))
             .or_else(|| {
                 let specs: Option<Vec<_>> = behind.iter().map(|workload| cluster.spec_of(workload)).collect();
                 let backends =
@@ -42,7 +48,7 @@ fn scaled_to_zero<'a>(cluster: &'a Cluster, service: &Known, behind: &[ObjectRef
 }
 
 /// Without the list of Deployments, one at zero replicas leaves only an empty Service behind.
-fn deserted<'a>(cluster: &'a Cluster, service: &'a Known) -> Option<Conclusion<'a>> {
+fn deserted<'a>(cluster: &'a Cluster, service: &'a Known, unselected: &Unselected<'a>) -> Option<Conclusion<'a>> {
     let namespace = service.id.namespace.as_deref();
     let selector = service.object.selector.as_ref().filter(|selector| !selector.is_empty())?;
     let may_be_selected = |pod: &Known| pod.object.health == Health::NotReady && cluster.pod_labels(pod).is_none();
@@ -50,25 +56,32 @@ fn deserted<'a>(cluster: &'a Cluster, service: &'a Known) -> Option<Conclusion<'
         && cluster.has_all("Pod", namespace)
         && !cluster.has_all("Deployment", namespace)
         && !cluster.near(&service.id, "Pod").any(may_be_selected)
-        && meant_for(cluster, service, selector).is_none();
+        && meant_for(cluster, service, selector, unselected).is_none();
     is_deserted.then(|| Conclusion::new(service, "service-without-pods").with("selector", selector_text(selector)))
 }
 
-fn selects_nothing<'a>(cluster: &'a Cluster, service: &'a Known, is_called: bool) -> Option<Conclusion<'a>> {
+fn selects_nothing<'a>(
+    cluster: &'a Cluster,
+    service: &'a Known,
+    unselected: &Unselected<'a>,
+    is_called: bool,
+) -> Option<Conclusion<'a>> {
     let selector = service.object.selector.as_ref().filter(|selector| !selector.is_empty())?;
     let has_endpoints = cluster.has_endpoints(service);
     if has_endpoints == Some(true) || SELECTABLE.iter().any(|kind| cluster.selected(service, kind).next().is_some()) {
         return None;
     }
     let pods = cluster.near(&service.id, "Pod").filter(|pod| pod.object.health != Health::Finished);
-    let knows_all = cluster.has_all("Pod", service.id.namespace.as_deref())
-        && pods.clone().all(|pod| cluster.pod_labels(pod).is_some());
+    let knows_all = || {
+        cluster.has_all("Pod", service.id.namespace.as_deref())
+            && pods.clone().all(|pod| cluster.pod_labels(pod).is_some())
+    };
     // Many clusters have Services for what they do not run, so a pod must be there that it was meant for.
-    let meant = meant_for(cluster, service, selector);
+    let meant = meant_for(cluster, service, selector, unselected);
     let is_up = |known: &Known| known.object.health == Health::Ready;
     let is_sure = match meant {
-        Some(meant) => knows_all || (has_endpoints == Some(false) && is_up(meant)),
-        None => knows_all && is_called,
+        Some(meant) => knows_all() || (has_endpoints == Some(false) && is_up(meant)),
+        None => is_called && knows_all(),
     };
     let labels = meant.and_then(|meant| cluster.pod_labels(meant));
     let relevant = |(key, _): &(&String, &String)| selector.contains_key(*key);
@@ -92,7 +105,12 @@ fn selects_nothing<'a>(cluster: &'a Cluster, service: &'a Known, is_called: bool
 }
 
 /// A pod or workload that has the Service's name, or no Service and nearly the labels that it asks for.
-fn meant_for<'a>(cluster: &'a Cluster, service: &'a Known, selector: &Labels) -> Option<&'a Known> {
+fn meant_for<'a>(
+    cluster: &'a Cluster,
+    service: &'a Known,
+    selector: &Labels,
+    unselected: &Unselected<'a>,
+) -> Option<&'a Known> {
     if let Some(workload) = cluster.namesake(&service.id) {
         let running = cluster.pods_of(&workload).filter(|pod| pod.object.health == Health::Ready);
         return running.chain(cluster.find(&workload)).find(|known| cluster.pod_labels(known).is_some());
@@ -103,10 +121,12 @@ fn meant_for<'a>(cluster: &'a Cluster, service: &'a Known, selector: &Labels) ->
         let is_near = |actual: &String| is_misspelt(value, actual, 2, &cluster.effort);
         labels.get(key).map_or_else(|| labels.values().any(|actual| actual == value), is_near)
     };
-    let has_service = |pod: &Known| cluster.near(&service.id, "Service").any(|other| cluster.selects(other, pod));
-    cluster
-        .near_within_effort(&service.id, "Pod")
-        .find(|pod| cluster.pod_labels(pod).is_some_and(is_close) && !has_service(pod))
+    let pods = unselected.get_or_init(|| cluster.unselected_pods());
+    let near: Vec<_> = match service.id.namespace.as_deref() {
+        None => pods.values().collect(),
+        namespace => [None, namespace].iter().filter_map(|namespace| pods.get(namespace)).collect(),
+    };
+    cluster.effort.limit(near.into_iter().flatten().copied()).find(|pod| cluster.pod_labels(pod).is_some_and(is_close))
 }
 
 struct Backends<'a, 'b> {
@@ -169,7 +189,7 @@ impl<'a> Backends<'a, '_> {
     /// Whether any Service in front of the same workloads leads to a port.
     fn is_exposed(&self, number: u16) -> bool {
         let leads_there = |service: &&Known| service.object.ports.iter().any(|port| self.target(port) == Some(number));
-        self.cluster.near_within_effort(&self.service.id, "Service").filter(leads_there).any(|service| {
+        self.cluster.effort.limit(self.cluster.near(&self.service.id, "Service")).filter(leads_there).any(|service| {
             let is_ours = |workload: &ObjectRef| self.workloads.contains(workload);
             self.cluster.workloads_behind(&service.id).iter().any(is_ours)
         })
