@@ -20,6 +20,13 @@ pub(super) struct Known {
     pub object: Arc<Object>,
 }
 
+impl Known {
+    /// Whether it is a Service that takes calls on this port.
+    pub fn has_port(&self, number: u16) -> bool {
+        self.object.ports.iter().any(|open| open.port.number == number)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Clue<'a> {
     pub reason: &'a str,

@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 /// What each kind of comparison may take, which is a few seconds at most.
 const MOST_STEPS: usize = 20_000_000;
-/// A step is one look at an object. Finding one by name, or parsing its quantities, takes about this many.
+/// A step is one look at an object. Finding one by name takes about this many.
 pub(super) const LOOKUP: usize = 8;
 
 #[derive(Clone, Debug, Default)]

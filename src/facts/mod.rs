@@ -268,8 +268,7 @@ impl Facts {
     /// the only one with that port.
     pub fn likely_callees(&self, caller: &ObjectRef, port: Option<u16>) -> Vec<ObjectRef> {
         let cluster = self.cluster();
-        let has_port =
-            |service: &&Known| port.is_none_or(|port| service.object.ports.iter().any(|open| open.port.number == port));
+        let has_port = |service: &&Known| port.is_none_or(|port| service.has_port(port));
         let calls = self.calls_of(caller);
         let called = calls.filter_map(|call| cluster.service_named(&call.host, caller.namespace.as_deref()));
         let mut found: Vec<_> = called.filter(has_port).collect();

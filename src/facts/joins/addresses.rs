@@ -6,6 +6,7 @@ use super::spelling::is_misspelt;
 use super::{Conclusion, Joins, admission, list};
 use crate::facts::cluster::{Cluster, Known};
 use crate::facts::object::{Call, Container, is_literal};
+use crate::facts::relations::SELECTABLE;
 use crate::facts::{Health, names};
 use crate::model::ObjectRef;
 
@@ -33,7 +34,7 @@ impl<'a> Callers<'a> {
 pub(super) fn callers(cluster: &Cluster) -> Callers<'_> {
     let mut callers = Callers::default();
     let mut seen = BTreeSet::new();
-    let holders = ["Pod", "Deployment", "StatefulSet", "DaemonSet"].into_iter().flat_map(|kind| cluster.all(kind));
+    let holders = SELECTABLE.into_iter().flat_map(|kind| cluster.all(kind));
     for holder in holders.filter(|known| known.object.health != Health::Finished && known.object.replicas != Some(0)) {
         let workload = cluster.workload_of(&holder.id);
         for container in holder.object.pod.iter().flat_map(|spec| &spec.containers) {
@@ -55,7 +56,7 @@ pub(super) fn join<'a>(joins: &mut Joins<'a>, callers: &Callers<'a>) {
         .flat_map(|service| callers.of(service).map(move |caller| (caller.holder, (service, caller))));
     // A workload that also has a good address for the Service may not use the bad one.
     let good =
-        resolved.clone().filter(|(_, (service, caller))| caller.call.port.is_some_and(|port| is_open(service, port)));
+        resolved.clone().filter(|(_, (service, caller))| caller.call.port.is_some_and(|port| service.has_port(port)));
     let served: BTreeSet<_> = good.map(|(_, (service, caller))| (&service.id, &caller.workload)).collect();
     joins.run(resolved.clone(), |_, (service, caller)| {
         wrong_port(service, caller).filter(|_| !served.contains(&(&service.id, &caller.workload)))
@@ -81,14 +82,10 @@ impl<'a> Caller<'a> {
     }
 }
 
-fn is_open(service: &Known, number: u16) -> bool {
-    service.object.ports.iter().any(|port| port.port.number == number)
-}
-
 fn wrong_port<'a>(service: &Known, caller: &Caller<'a>) -> Option<Conclusion<'a>> {
     // A headless Service has no address of its own, and so passes any port.
     let (address, ports) = (service.object.address.as_ref()?, &service.object.ports);
-    let number = caller.call.port.filter(|number| !ports.is_empty() && !is_open(service, *number))?;
+    let number = caller.call.port.filter(|number| !ports.is_empty() && !service.has_port(*number))?;
     let found = caller.start("address-wrong-port").with("called_port", number).with("service", &service.id.name);
     Some(
         found
@@ -135,7 +132,7 @@ fn service_meant<'a>(
     let variable = caller.call.variable.to_ascii_lowercase();
     let words: Vec<_> = variable.split('_').filter(|word| word.len() > 3 && *word != "service").collect();
     let is_left_without_callers = |service: &&Known| {
-        service.object.ports.iter().any(|port| Some(port.port.number) == caller.call.port)
+        caller.call.port.is_some_and(|port| service.has_port(port))
             && service.id.name.split('-').any(|part| words.contains(&part))
             && callers.of(service).next().is_none()
     };
@@ -172,6 +169,6 @@ fn misdirected<'a>(cluster: &'a Cluster, caller: &Caller<'a>, reached: Option<&O
         return None;
     }
     let meant = cluster.service_for_variable(&caller.holder.id, variable)?;
-    let is_likely = reached.is_some() || meant.object.ports.iter().any(|open| Some(open.port.number) == *port);
+    let is_likely = reached.is_some() || port.is_some_and(|port| meant.has_port(port));
     is_likely.then(|| caller.start("address-misdirected").with("service", &meant.id.name).unconfirmed())
 }

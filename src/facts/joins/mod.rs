@@ -82,7 +82,6 @@ impl<'a> Conclusion<'a> {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Concluded {
     pub records: Vec<Record>,
     /// The first object of each join that there was no effort left for.

@@ -213,11 +213,8 @@ impl<'a> Backends<'a, '_> {
             return None;
         }
         // A port that is surely served but that no Service leads to is the one that was meant.
-        let is_surely_served = |number: u16| {
-            self.is_probed(number)
-                || is_mentioned(number)
-                || service.ports.iter().any(|port| port.port.number == number)
-        };
+        let is_surely_served =
+            |number: u16| self.is_probed(number) || is_mentioned(number) || self.service.has_port(number);
         let is_borne_out = match self.target(first) {
             Some(_) => declared.clone().any(|number| is_surely_served(number) && !self.is_exposed(number)),
             None => self.is_empty_though_ready() || declared.clone().any(|number| !self.is_exposed(number)),

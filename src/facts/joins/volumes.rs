@@ -87,9 +87,11 @@ fn explain<'a>(cluster: &'a Cluster, claim: &'a Known) -> Option<Conclusion<'a>>
     let volumes: Vec<&Known> = match &claim.object.volume {
         Some(name) => vec![cluster.find(&ObjectRef::new("PersistentVolume", None, name))?],
         None if !is_static && (provisioner.is_some() || has_clue("ExternalProvisioning")) => return None,
-        // A provisioner names its volumes `pvc-...`, and makes each for one claim.
         None => {
-            cluster.near(&class_id, "PersistentVolume").filter(|volume| !volume.id.name.starts_with("pvc-")).collect()
+            let all = cluster.all("PersistentVolume");
+            cluster.effort.spend(all.len());
+            // A provisioner names its volumes `pvc-...`, and makes each for one claim.
+            all.iter().filter(|volume| !volume.id.name.starts_with("pvc-")).collect()
         }
     };
     cluster.effort.spend(volumes.len() * LOOKUP / 4);
