@@ -4,7 +4,6 @@ use super::{Knowledge, Matcher};
 use crate::Signatures;
 use crate::model::RecordKind;
 use crate::signature::Text;
-use crate::signature::pattern::Pattern;
 
 /// The signatures' examples in several spellings and alignments. Trying every pattern is slow, so four share a text.
 fn texts(signatures: &Signatures) -> Vec<String> {
@@ -14,19 +13,6 @@ fn texts(signatures: &Signatures) -> Vec<String> {
     let examples: Vec<_> = all.map(|example| format!("{}\n", example.trim_end())).collect();
     let batches = examples.chunks(4).enumerate();
     batches.map(|(at, batch)| " ".repeat(at % 8) + &changes[at % changes.len()](&batch.concat())).collect()
-}
-
-/// Returns whether it matches.
-fn assert_runs_as_plain(pattern: &Pattern, plain: &regex::bytes::Regex, text: &Text<'_>) -> bool {
-    let expected = plain.captures(text.exact.as_bytes()).map(|captures| {
-        let named = plain.capture_names().zip(captures.iter());
-        (captures.get_match().range(), named.filter_map(|(name, value)| Some((name?, value?.range()))).collect())
-    });
-    let mut captures = Vec::new();
-    let found = pattern.capture(text, &mut captures).map(|span| (span, captures));
-    assert_eq!(found, expected, "{} in {}", pattern.source, text.exact);
-    assert_eq!(pattern.is_match(text), expected.is_some(), "{} in {}", pattern.source, text.exact);
-    expected.is_some()
 }
 
 #[test]
@@ -45,7 +31,7 @@ fn every_pattern_that_matches_is_tried_and_finds_the_same() {
         let tried = matchers[at % 2].patterns_tried(&text);
         for (id, pattern, plain) in &patterns {
             if tried.contains(id) {
-                matches += usize::from(assert_runs_as_plain(pattern, plain, &text));
+                matches += usize::from(pattern.assert_runs_as(plain, &text));
             } else {
                 assert!(!plain.is_match(exact.as_bytes()), "{} was not tried on {exact}", pattern.source);
             }
@@ -61,7 +47,7 @@ fn common_values_are_found_where_a_plain_regex_finds_them() {
     for pattern in signatures.index.database.values.iter().flat_map(|rule| &rule.patterns) {
         let plain = pattern.plain_regex();
         for exact in texts.iter().step_by(3) {
-            matches += usize::from(assert_runs_as_plain(pattern, &plain, &Text::new(exact, &mut buffer)));
+            matches += usize::from(pattern.assert_runs_as(&plain, &Text::new(exact, &mut buffer)));
         }
     }
     assert!(matches > 100);

@@ -1,4 +1,4 @@
-//! Keeps the automata of busy patterns within one budget of memory. For all the built-ins, they would take about
+//! Keeps the automata of patterns within one budget of memory. For all the built-ins, they would take about
 //! 100 MiB in each thread.
 //!
 //! Threads share a pattern's automata, which live for as long as one of them keeps a cache for running them.
@@ -60,7 +60,7 @@ impl Automata {
         Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), shared: Mutex::default() }
     }
 
-    /// Runs `search` with them. If no thread has them, `build` is asked, and may decline.
+    /// Runs `search` with them. If no thread has them, `build` makes them.
     pub fn run(
         &self,
         build: impl FnOnce() -> Option<Regex>,

@@ -1,45 +1,37 @@
 //! Runs patterns. Each is compiled when a record first holds its literals.
 //!
-//! Most patterns meet few records, and building automata for them would cost more than all their searches. So a
-//! backtracker tries the few places where a match could start, and only a busy pattern gets automata.
+//! A pattern meets few records between which its automata would stay in the processor's cache, and building them costs
+//! more than most patterns' searches. So a small program is walked from the places where a match could start, and
+//! automata take over only where that gives up.
 
-use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memchr::memmem::Finder;
-use regex_automata::nfa::thompson::backtrack::{BoundedBacktracker, Cache};
 use regex_automata::nfa::thompson::{self, NFA};
-use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::util::syntax;
-use regex_automata::{Anchored, Input, PatternID, meta};
+use regex_automata::{Input, meta};
+use regex_syntax::hir::{Hir, HirKind};
 use smallvec::{SmallVec, smallvec};
 
 use super::Text;
 use super::automata::Automata;
 use super::pattern::Pattern;
+use super::program::Program;
+use super::walk::{GaveUp, Slots, Walk};
 
 /// A compiled regex may take this much memory.
 const LARGEST_REGEX: usize = 2 << 20;
 const LARGEST_CACHE: usize = 256 << 10;
-/// Trying each of many openings in turn could take quadratic time.
-const MOST_OPENINGS_TRIED: usize = 8;
-/// Building the automata costs about as much, for each state of the regex, as backtracking from this many bytes.
-const EFFORT_PER_STATE: usize = 24;
-/// Backtracking from one place is about this much quicker.
-const ANCHORED_SAVING: usize = 6;
 
 /// A name, and where its value stands.
 pub(crate) type Capture<'a> = (&'a str, Range<usize>);
-/// The start and end of the match, and then of each group.
-type Slots = [Option<NonMaxUsize>];
 
 #[derive(Debug)]
 pub(crate) struct Regex {
     openings: Vec<Finder<'static>>,
-    backtracker: BoundedBacktracker,
-    /// Spent on backtracking since automata were last built.
-    effort: AtomicUsize,
+    program: Option<Program>,
+    /// The named groups and their numbers, in order.
+    names: Vec<(Box<str>, usize)>,
     automata: Automata,
 }
 
@@ -47,76 +39,73 @@ fn syntax() -> syntax::Config {
     syntax::Config::new().unicode(false).utf8(false).case_insensitive(true).dot_matches_new_line(true).multi_line(true)
 }
 
+fn collect_names(regex: &Hir, names: &mut Vec<(Box<str>, usize)>) {
+    if let HirKind::Capture(group) = regex.kind() {
+        names.extend(group.name.clone().map(|name| (name, group.index as usize)));
+    }
+    regex.kind().subs().iter().for_each(|part| collect_names(part, names));
+}
+
 impl Regex {
-    /// `None` if the text is too long to backtrack in.
-    fn backtrack(&self, input: &Input<'_>, slots: &mut Slots) -> Option<bool> {
-        thread_local!(static CACHE: RefCell<Option<Cache>> = const { RefCell::new(None) });
-        CACHE.with_borrow_mut(|cache| {
-            let cache = cache.get_or_insert_with(|| self.backtracker.create_cache());
-            cache.reset(&self.backtracker);
-            Some(self.backtracker.try_search_slots(cache, input, slots).ok()?.is_some())
-        })
+    fn new(pattern: &Pattern) -> Option<Self> {
+        let (parsed, mut names) = (syntax::parse_with(&pattern.expanded(), &syntax()).ok()?, Vec::new());
+        collect_names(&parsed, &mut names);
+        let openings = pattern.openings.iter().map(|opening| Finder::new(opening).into_owned()).collect();
+        Some(Self { openings, program: Program::new(&parsed), names, automata: Automata::new() })
     }
 
-    fn build_automata(&self, pattern: &Pattern) -> Option<meta::Regex> {
-        self.effort.store(0, Ordering::Relaxed);
-        let config = meta::Config::new().utf8_empty(false).auto_prefilter(false).nfa_size_limit(None);
-        let config = config.hybrid_cache_capacity(LARGEST_CACHE);
-        meta::Builder::new().syntax(syntax()).configure(config).build(&pattern.expanded()).ok()
+    fn walk(&self, text: &Text<'_>, slots: &mut Slots) -> Result<bool, GaveUp> {
+        let mut walk = Walk::new(self.program.as_ref().ok_or(GaveUp)?, text.exact.as_bytes(), slots);
+        if self.openings.is_empty() {
+            return walk.matches_anywhere();
+        }
+        let find = |opening: &Finder<'_>, from: usize| Some(from + opening.find(text.folded.as_bytes().get(from..)?)?);
+        let mut places: SmallVec<[_; 8]> = self.openings.iter().map(|opening| find(opening, 0)).collect();
+        while let Some(nearest) = places.iter().flatten().copied().min() {
+            if walk.matches_at(nearest)? {
+                return Ok(true);
+            }
+            for (place, opening) in places.iter_mut().zip(&self.openings).filter(|(at, _)| **at == Some(nearest)) {
+                *place = find(opening, nearest + 1);
+            }
+        }
+        Ok(false)
     }
 
-    fn run(&self, pattern: &Pattern, input: &Input<'_>, slots: &mut Slots) -> bool {
-        let is_busy = || {
-            let effort = input.get_span().len() / if input.get_anchored().is_anchored() { ANCHORED_SAVING } else { 1 };
-            let spent = self.effort.fetch_add(effort, Ordering::Relaxed).saturating_add(effort);
-            spent >= EFFORT_PER_STATE * self.backtracker.get_nfa().states().len()
+    fn run_automata(&self, pattern: &Pattern, text: &Text<'_>, slots: &mut Slots) -> bool {
+        let build = || {
+            let config = meta::Config::new().utf8_empty(false).auto_prefilter(false).nfa_size_limit(None);
+            let config = config.hybrid_cache_capacity(LARGEST_CACHE);
+            meta::Builder::new().syntax(syntax()).configure(config).build(&pattern.expanded()).ok()
         };
-        let with_automata = |is_worth_building: &dyn Fn() -> bool, slots: &mut Slots| {
-            let search = |automata: &meta::Regex, cache: &mut meta::Cache| match slots {
-                [] => automata.search_half_with(cache, &input.clone().earliest(true)).is_some(),
-                _ => automata.search_slots_with(cache, input, slots).is_some(),
-            };
-            self.automata.run(|| is_worth_building().then(|| self.build_automata(pattern))?, search)
+        slots.fill(None);
+        let input = Input::new(text.exact);
+        let search = |automata: &meta::Regex, cache: &mut meta::Cache| match slots {
+            [] => automata.search_half_with(cache, &input.earliest(true)).is_some(),
+            _ => automata.search_slots_with(cache, &input, slots).is_some(),
         };
-        with_automata(&is_busy, slots)
-            .or_else(|| self.backtrack(input, slots))
-            .or_else(|| with_automata(&|| true, slots))
-            .unwrap_or(false)
+        self.automata.run(build, search).unwrap_or(false)
     }
 
     fn search(&self, pattern: &Pattern, text: &Text<'_>, slots: &mut Slots) -> bool {
-        let from = |start: usize| Input::new(text.exact).range(start..);
-        let mut start = 0;
-        for _ in (0..MOST_OPENINGS_TRIED).filter(|_| !self.openings.is_empty()) {
-            let rest = &text.folded.as_bytes()[start..];
-            let Some(ahead) = self.openings.iter().filter_map(|opening| opening.find(rest)).min() else { return false };
-            if self.run(pattern, &from(start + ahead).anchored(Anchored::Yes), slots) {
-                return true;
-            }
-            start += ahead + 1;
-        }
-        self.run(pattern, &from(start), slots)
+        self.walk(text, slots).unwrap_or_else(|GaveUp| self.run_automata(pattern, text, slots))
     }
 }
 
 impl Pattern {
-    pub fn compile(&self) -> Result<Regex, String> {
-        if let Some(problem) = &self.problem {
-            return Err(problem.clone());
-        }
-        let config = thompson::Config::new().utf8(false).nfa_size_limit(Some(LARGEST_REGEX));
-        let nfa = NFA::compiler().syntax(syntax()).configure(config).build(&self.expanded());
-        let backtracker = nfa.and_then(BoundedBacktracker::new_from_nfa).map_err(|error| match error.size_limit() {
-            Some(limit) => format!("compiled, it exceeds the size limit of {} MiB", limit >> 20),
-            None => error.to_string(),
-        })?;
-        let openings = self.openings.iter().map(|opening| Finder::new(opening).into_owned()).collect();
-        Ok(Regex { openings, backtracker, effort: AtomicUsize::new(0), automata: Automata::new() })
+    /// Why it cannot be run, if it cannot.
+    pub(super) fn fault(&self) -> Option<String> {
+        self.problem.clone().or_else(|| {
+            let config = thompson::Config::new().utf8(false).nfa_size_limit(Some(LARGEST_REGEX));
+            let error = NFA::compiler().syntax(syntax()).configure(config).build(&self.expanded()).err()?;
+            let too_large = |limit: usize| format!("compiled, it exceeds the size limit of {} MiB", limit >> 20);
+            Some(error.size_limit().map_or_else(|| error.to_string(), too_large))
+        })
     }
 
-    /// Loading has refused any pattern that does not compile.
-    pub(super) fn regex(&self) -> Option<&Regex> {
-        self.compiled.get_or_init(|| self.compile().ok().map(Into::into)).as_deref()
+    /// Loading has refused any pattern that has a fault.
+    fn regex(&self) -> Option<&Regex> {
+        self.compiled.get_or_init(|| Regex::new(self).map(Into::into)).as_deref()
     }
 
     pub fn has_its_literals(&self, text: &Text<'_>) -> bool {
@@ -130,36 +119,15 @@ impl Pattern {
     /// Where it matches. Its captures are added to `out`.
     pub fn capture<'a>(&'a self, text: &Text<'_>, out: &mut Vec<Capture<'a>>) -> Option<Range<usize>> {
         let regex = self.regex()?;
-        let groups = regex.backtracker.get_nfa().group_info();
-        let mut slots: SmallVec<[_; 16]> = smallvec![None; if self.has_captures { groups.slot_len() } else { 2 }];
+        let last_group = regex.names.last().map_or(0, |(_, group)| *group);
+        let mut slots: SmallVec<[_; 16]> = smallvec![None; 2 * (last_group + 1)];
         regex.search(self, text, &mut slots).then_some(())?;
-        let spans = slots.as_chunks().0.iter().map(|&[start, end]| Some(start?.get()..end?.get()));
-        let named = groups.pattern_names(PatternID::ZERO).zip(spans.clone());
-        out.extend(named.filter_map(|(name, span)| Some((name?, span?))));
-        spans.take(1).next()?
-    }
-
-    /// The same pattern with no shortcuts, for tests to compare with.
-    #[cfg(test)]
-    pub fn plain_regex(&self) -> regex::bytes::Regex {
-        let mut builder = regex::bytes::RegexBuilder::new(&self.expanded());
-        builder.unicode(false).case_insensitive(true).dot_matches_new_line(true).multi_line(true).build().unwrap()
+        let span =
+            |group: usize| Some(slots.get(2 * group)?.as_ref()?.get()..slots.get(2 * group + 1)?.as_ref()?.get());
+        out.extend(regex.names.iter().filter_map(|(name, group)| Some((&**name, span(*group)?))));
+        span(0)
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_match_is_found_past_many_false_openings_and_in_text_too_long_to_backtrack_in() {
-        let pattern = Pattern::new(r"\bdial (?P<port>\d+)");
-        for (before, after) in [(0, 0), (3, 0), (3 * MOST_OPENINGS_TRIED, 0), (1, 1 << 20), (100_000, 1)] {
-            let text = format!("{}Dial 443{}", "redial 1 dial x ".repeat(before), " ".repeat(after));
-            let (at, mut captures) = (16 * before, Vec::new());
-            assert_eq!(pattern.capture(&Text::new(&text, &mut Vec::new()), &mut captures), Some(at..at + 8));
-            assert_eq!(captures, [("port", at + 5..at + 8)]);
-            assert!(!pattern.is_match(&Text::new(&text.replace("443", "x"), &mut Vec::new())));
-        }
-    }
-}
+mod tests;

@@ -129,8 +129,7 @@ impl<'a> Lint<'a> {
             pattern.problem.is_some()
                 || pattern.source.split('{').skip(1).any(|after| after.starts_with(char::is_numeric))
         };
-        for pattern in patterns.filter(may_fail).filter(|pattern| pattern.regex().is_none()) {
-            let problem = pattern.compile().err().unwrap_or_default();
+        for (pattern, problem) in patterns.filter(may_fail).filter_map(|pattern| Some((pattern, pattern.fault()?))) {
             self.report(
                 &pattern.source,
                 &format!("bad regex: {problem}"),

@@ -7,9 +7,11 @@ pub(crate) mod lint;
 mod literals;
 pub(crate) mod load;
 pub(crate) mod pattern;
+mod program;
 pub(crate) mod schema;
 pub(crate) mod template;
 mod text;
+mod walk;
 
 pub(crate) use compiled::Capture;
 pub(crate) use database::{Database, Link, ReasonId, SignatureId};

@@ -20,7 +20,6 @@ pub(crate) struct Pattern {
     pub needs: Vec<Clause>,
     /// Every match starts with one of these, folded. Empty if that cannot be said.
     pub openings: Vec<String>,
-    pub has_captures: bool,
     pub tells_digits_apart: bool,
     /// Why it is not a valid regex.
     pub problem: Option<String>,
@@ -40,8 +39,6 @@ impl Pattern {
                 pattern.needs = required_literals(&parsed);
                 pattern.openings = openings(&parsed);
                 pattern.tells_digits_apart = tells_digits_apart(&parsed);
-                let names = pattern.capture_names().count();
-                pattern.has_captures = names > 0;
             }
             Err(error) => {
                 let message = error.to_string();
@@ -108,8 +105,8 @@ pub(crate) fn is_value_name(name: &str) -> bool {
 /// TOML holds the source alone; the embedded form holds what was derived from it too.
 impl Serialize for Pattern {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { source, needs, openings, has_captures, tells_digits_apart, problem, .. } = self;
-        (source, needs, openings, has_captures, tells_digits_apart, problem).serialize(serializer)
+        let Self { source, needs, openings, tells_digits_apart, problem, .. } = self;
+        (source, needs, openings, tells_digits_apart, problem).serialize(serializer)
     }
 }
 
@@ -118,8 +115,7 @@ impl<'de> Deserialize<'de> for Pattern {
         if deserializer.is_human_readable() {
             return Ok(Self::new(&String::deserialize(deserializer)?));
         }
-        let (source, needs, openings, has_captures, tells_digits_apart, problem) =
-            Deserialize::deserialize(deserializer)?;
-        Ok(Self { source, needs, openings, has_captures, tells_digits_apart, problem, compiled: OnceLock::new() })
+        let (source, needs, openings, tells_digits_apart, problem) = Deserialize::deserialize(deserializer)?;
+        Ok(Self { source, needs, openings, tells_digits_apart, problem, compiled: OnceLock::new() })
     }
 }
