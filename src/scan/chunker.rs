@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use crossbeam_channel::Sender;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::parse::line::starts_record;
@@ -10,11 +11,14 @@ pub(super) const LONGEST_LINE: usize = 1 << 20;
 /// How many lines to look back through for the start of a record.
 const CUT_SEARCH: usize = 32;
 const FIRST_READ: usize = 8 << 10;
+pub(super) const READ_SIZE: usize = 128 << 10;
 
 pub(super) struct Chunk {
     pub bytes: Vec<u8>,
     pub first_line: u64,
     pub lines: u64,
+    /// Where its buffer is wanted back, if not in the common supply.
+    pub home: Option<Sender<Vec<u8>>>,
 }
 
 impl Chunk {
@@ -65,6 +69,26 @@ impl Chunker {
 
     pub fn len(&self) -> usize {
         self.filled
+    }
+
+    /// How much to read next. Reading up to a round size cuts chunks in the same places, however much each read gives.
+    pub fn next_read(&self, chunk_size: usize) -> usize {
+        let step = READ_SIZE.min(chunk_size);
+        step - self.filled % step
+    }
+
+    /// Goes on in another buffer, and returns the old one.
+    pub fn move_into(&mut self, buffer: Vec<u8>) -> Vec<u8> {
+        self.carry_over(0, buffer)
+    }
+
+    /// Makes `buffer` the buffer, holding what lies past `start`.
+    fn carry_over(&mut self, start: usize, mut buffer: Vec<u8>) -> Vec<u8> {
+        self.filled -= start;
+        self.line_start -= start;
+        buffer.resize(buffer.len().max(self.filled), 0);
+        buffer[..self.filled].copy_from_slice(&self.buffer[start..start + self.filled]);
+        std::mem::replace(&mut self.buffer, buffer)
     }
 
     /// `bytes` must be shorter than the longest line.
@@ -138,19 +162,15 @@ impl Chunker {
         (self.take_lines(), Totals { digest: self.hasher.map_or(0, |hasher| hasher.digest128()), ..self.totals })
     }
 
-    fn take(&mut self, end: usize, mut spare: Vec<u8>) -> Option<Chunk> {
+    fn take(&mut self, end: usize, spare: Vec<u8>) -> Option<Chunk> {
         if end == 0 {
             return None;
         }
-        self.filled -= end;
-        spare.resize(spare.len().max(self.filled), 0);
-        spare[..self.filled].copy_from_slice(&self.buffer[end..end + self.filled]);
-        let mut bytes = std::mem::replace(&mut self.buffer, spare);
+        let mut bytes = self.carry_over(end, spare);
         bytes.truncate(end);
-        self.line_start -= end;
         let (first_line, lines) = (self.next_line, count_lines(&bytes));
         self.next_line += lines;
-        Some(Chunk { bytes, first_line, lines })
+        Some(Chunk { bytes, first_line, lines, home: None })
     }
 }
 

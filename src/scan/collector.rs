@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crossbeam_channel::Sender;
+use crossbeam_channel::{Sender, TrySendError};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -97,8 +97,12 @@ impl<'a> Collector<'a> {
             summary.bytes += chunk.bytes.len() as u64;
         }
         self.has_text = self.has_text || !chunk.bytes.trim_ascii_start().is_empty();
+        let unwanted = match chunk.home {
+            Some(home) => home.try_send(chunk.bytes).err().map(TrySendError::into_inner),
+            None => Some(chunk.bytes),
+        };
         // A full pool has buffers enough.
-        let _ = self.spare_buffers.try_send(chunk.bytes);
+        let _ = unwanted.map(|buffer| self.spare_buffers.try_send(buffer));
     }
 
     fn close(&mut self, source: u32, totals: Totals) {

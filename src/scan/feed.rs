@@ -7,17 +7,19 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
-use super::chunker::{Chunk, Chunker, Totals};
-use super::worker::{Job, Outcome};
+use super::buffers::Buffers;
+use super::chunker::{Chunk, Chunker, READ_SIZE, Totals};
+use super::shared_file::{OpenFile, SharedFile};
+use super::worker::{Job, Outcome, Task};
 use crate::model::report::Skipped;
 use crate::parse::Section;
 use crate::source::follow::{self, Follower};
 use crate::source::{self, Input, SourceInfo, Visitor};
 
-const READ_SIZE: usize = 128 << 10;
-const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
+/// Between looks at followed files, or at whether the scan was stopped.
+const PAUSE: Duration = Duration::from_millis(200);
 
 /// The section that a source was last known to be in, which a worker assumes is still true.
 pub(super) type LatestSection = Arc<Mutex<Section>>;
@@ -56,8 +58,9 @@ pub(super) struct Feed {
     pub shared: Arc<Shared>,
     pub ordered: Sender<Message>,
     /// `None` when there are no workers.
-    pub jobs: Option<Sender<Job>>,
-    pub spare_buffers: Receiver<Vec<u8>>,
+    pub jobs: Option<Sender<Task>>,
+    pub workers: usize,
+    pub buffers: Buffers,
     pub chunk_size: usize,
     pub sources: u32,
     pub followed: BTreeMap<usize, (u32, SourceInfo, Chunker)>,
@@ -77,7 +80,7 @@ impl Feed {
         let mut follower = (!paths.is_empty()).then(|| Follower::new(paths));
         while let Some(follower) = follower.as_mut().filter(|_| !self.cancelled()) {
             if !follower.poll(&mut self) {
-                std::thread::sleep(FOLLOW_PAUSE);
+                std::thread::sleep(PAUSE);
             }
         }
     }
@@ -102,33 +105,30 @@ impl Feed {
             return self.send(Message::Chunk(source, chunk));
         };
         let (reply, outcome) = crossbeam_channel::bounded(1);
-        if jobs.send(Job { chunk, section: section.clone(), reply }).is_ok() {
+        if jobs.send(Task::Chunk(Job { chunk, section: section.clone(), reply })).is_ok() {
             self.send(Message::Dealt(source, outcome));
         }
     }
 
-    /// Large enough never to grow, unless a line is very long.
-    fn spare_buffer(&self) -> Vec<u8> {
-        self.spare_buffers
-            .try_recv()
-            .unwrap_or_else(|_| Vec::with_capacity(self.chunk_size + READ_SIZE.min(self.chunk_size)))
-    }
-
     /// Only a source that may keep it waiting is read with the chunker unlocked, which costs a copy.
     fn read_once(&mut self, text: &mut dyn Read, is_live: bool) -> io::Result<usize> {
-        let step = READ_SIZE.min(self.chunk_size);
         let mut reading = lock(&self.shared.reading);
         let Some((_, chunker)) = reading.as_mut() else { return Ok(0) };
-        // Reading up to a round size cuts chunks in the same places, however much each read gives.
-        let most = step - chunker.len() % step;
+        let most = chunker.next_read(self.chunk_size);
         if !is_live {
             return chunker.read_from(text, most);
         }
         drop(reading);
-        self.scratch.resize(step, 0);
+        self.scratch.resize(READ_SIZE, 0);
         let count = text.read(&mut self.scratch[..most])?;
         lock(&self.shared.reading).iter_mut().for_each(|(_, chunker)| chunker.append(&self.scratch[..count]));
         Ok(count)
+    }
+
+    fn close(&self, source: u32, section: &LatestSection, chunker: Chunker) {
+        let (rest, totals) = chunker.finish();
+        rest.into_iter().for_each(|chunk| self.deal(source, section, chunk));
+        self.send(Message::Close(source, totals));
     }
 
     fn close_followed(&mut self, index: usize) -> Option<SourceInfo> {
@@ -155,16 +155,37 @@ impl Visitor for Feed {
             if let Some((_, chunker)) =
                 lock(&self.shared.reading).as_mut().filter(|(_, chunker)| chunker.len() >= self.chunk_size)
             {
-                let chunk = chunker.take_records(self.spare_buffer());
+                let chunk = chunker.take_records(self.buffers.take());
                 chunk.into_iter().for_each(|chunk| self.deal(source, &section, chunk));
             }
         };
         let mut reading = lock(&self.shared.reading);
-        if let Some((rest, totals)) = reading.take().map(|(_, chunker)| chunker.finish()) {
-            rest.into_iter().for_each(|chunk| self.deal(source, &section, chunk));
-            self.send(Message::Close(source, totals));
-        }
+        reading.take().into_iter().for_each(|(_, chunker)| self.close(source, &section, chunker));
         outcome
+    }
+
+    fn read_large(&mut self, info: SourceInfo, mut text: Box<dyn Read + Send>) -> io::Result<()> {
+        let Some(jobs) = self.jobs.clone() else { return self.read(info, &mut text) };
+        let (chunker, chunk_size) = (Chunker::new(!info.is_whole_input), self.chunk_size);
+        let (source, section) = self.open(info, false);
+        let (ordered, (ended, ending)) = (self.ordered.clone(), crossbeam_channel::bounded(1));
+        let file = OpenFile { text, chunker, chunk_size, source, section: section.clone(), ordered, ended };
+        // Sending fails only if the workers have gone, which is found below.
+        let _ = std::iter::repeat_n(Arc::new(SharedFile::new(file)), self.workers)
+            .try_for_each(|file| jobs.send(Task::File(file)).ok());
+        while !self.cancelled() {
+            match ending.recv_timeout(PAUSE) {
+                Ok((chunker, outcome)) => {
+                    self.close(source, &section, chunker);
+                    return outcome;
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(io::Error::other("reading stopped early, which is a bug in logtriage"));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn skipped(&mut self, skipped: Skipped) {

@@ -1,5 +1,6 @@
 //! Runs the stages over the inputs: one thread reads, some match, and the caller's collects.
 
+mod buffers;
 mod chunker;
 mod collector;
 mod feed;
@@ -7,6 +8,7 @@ mod lines;
 mod live;
 mod options;
 mod replay;
+mod shared_file;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -30,6 +32,7 @@ use crate::redact::Redactor;
 use crate::report::{self, Presentation};
 use crate::source::Input;
 use crate::tally::{Recorder, Scope};
+use buffers::Buffers;
 use collector::Collector;
 use feed::{Feed, Message, Shared};
 
@@ -133,14 +136,25 @@ impl Pass<'_> {
         let shared = Arc::new(Shared::default());
         let (followed, scratch) = Default::default();
         let jobs = (threads > 1).then_some(jobs);
-        let feed =
-            Feed { shared: shared.clone(), ordered, jobs, spare_buffers, chunk_size, sources: 0, followed, scratch };
+        let supply = || Buffers::new(spare_buffers.clone(), chunk_size);
+        let feed = Feed {
+            shared: shared.clone(),
+            ordered,
+            jobs,
+            workers: threads,
+            buffers: supply(),
+            chunk_size,
+            sources: 0,
+            followed,
+            scratch,
+        };
         let recorder = || Recorder::new(knowledge, scope.clone(), self.redactor());
         thread::scope(|workers| {
             let (_running, stopped) = bounded(0);
             for _ in (0..threads).filter(|_| threads > 1) {
-                let (work, stopped) = (work.clone(), stopped.clone());
-                thread::Builder::new().spawn_scoped(workers, move || worker::work(&work, &stopped, recorder()))?;
+                let (work, stopped, buffers) = (work.clone(), stopped.clone(), supply());
+                thread::Builder::new()
+                    .spawn_scoped(workers, move || worker::work(&work, &stopped, &buffers, recorder()))?;
             }
             drop(work);
             // Not always joined: after a stop it may be blocked on a pipe for ever.

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use serde_json::json;
 
-use super::{ScanOptions, scan};
+use super::{Observer, ScanOptions, scan};
 use crate::{Input, Report, Signatures, Timestamp};
 
 const TIME: &str = "2026-03-01T10:00:00.000000001Z";
@@ -186,6 +186,44 @@ fn threads_and_chunk_size_change_nothing() {
         Ok(())
     });
     outcome.unwrap();
+}
+
+/// Large enough for the workers to read it themselves, with a stretch that only the collector can scan.
+fn large_file() -> tempfile::NamedTempFile {
+    let (samples, long) = (samples().concat(), "x".repeat(3 << 19));
+    let text = ["\u{feff}", &QUIET.repeat(9000), &samples, &"no header\n".repeat(9000), &long, "\n", &samples, "cut"];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text.concat()).unwrap();
+    assert!(file.as_file().metadata().unwrap().len() > 2 << 20);
+    file
+}
+
+#[test]
+fn workers_that_read_a_file_themselves_find_what_one_reader_does() {
+    let (signatures, file) = (Signatures::built_in(), large_file());
+    let [alone, two, many] = [1, 2, 7].map(|threads| {
+        scan(&signatures, vec![Input::Path(file.path().into())], &options(threads, 1 << 12, true), &mut ()).unwrap()
+    });
+    assert!(!alone.incidents.is_empty());
+    assert_eq!(alone.coverage.bytes + (1 << 19) + 3, file.as_file().metadata().unwrap().len());
+    assert_eq!((difference(&alone, &two), difference(&alone, &many)), (None, None));
+}
+
+#[test]
+fn a_stop_ends_workers_that_wait_to_queue_what_they_have_read() {
+    struct SlowThenStop;
+    impl Observer for SlowThenStop {
+        fn should_stop(&self) -> bool {
+            // Meanwhile the queue fills.
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            true
+        }
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, QUIET.repeat(1 << 20)).unwrap();
+    let inputs = vec![Input::Path(file.path().into())];
+    let report = scan(&Signatures::built_in(), inputs, &options(3, 64, true), &mut SlowThenStop).unwrap();
+    assert!((1..1 << 20).contains(&report.coverage.lines));
 }
 
 #[test]

@@ -2,12 +2,15 @@
 
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender, bounded, select};
 
+use super::buffers::Buffers;
 use super::chunker::Chunk;
 use super::feed::{LatestSection, lock};
 use super::lines::scan_lines;
+use super::shared_file::SharedFile;
 use crate::parse::{Parser, Section};
 use crate::tally::{Recorder, Tally};
 
@@ -15,6 +18,12 @@ use crate::tally::{Recorder, Tally};
 const MOST_QUEUED_SECTIONS: usize = 500;
 /// A worker queues only one tally at a time with more cells than this, since each can hold megabytes.
 const CELLS_OF_A_HEAVY_TALLY: usize = 500;
+
+pub(super) enum Task {
+    Chunk(Job),
+    /// To be read in turns with the other workers, until it ends.
+    File(Arc<SharedFile>),
+}
 
 pub(super) struct Job {
     pub chunk: Chunk,
@@ -33,9 +42,18 @@ pub(super) struct Outcome {
     _receipt: Option<Sender<Infallible>>,
 }
 
-/// Returns when the jobs run out, or `stopped` loses its sender.
-pub(super) fn work(jobs: &Receiver<Job>, stopped: &Receiver<Infallible>, recorder: Recorder<'_>) {
-    let next = || select! { recv(jobs) -> job => job.ok(), recv(stopped) -> _ => None };
+/// Returns when the tasks run out, or `stopped` loses its sender.
+pub(super) fn work(tasks: &Receiver<Task>, stopped: &Receiver<Infallible>, buffers: &Buffers, recorder: Recorder<'_>) {
+    let mut reading = None::<Arc<SharedFile>>;
+    let next = || loop {
+        if let Some(job) = reading.as_ref().and_then(|file| file.next_job(buffers, stopped)) {
+            return Some(job);
+        }
+        match select! { recv(tasks) -> task => task.ok(), recv(stopped) -> _ => None }? {
+            Task::Chunk(job) => return Some(job),
+            Task::File(file) => reading = Some(file),
+        }
+    };
     // The collector reports a chunk that gets no reply, and the rest of the scan still stands.
     let _ = catch_unwind(AssertUnwindSafe(|| scan_ahead(std::iter::from_fn(next), stopped, recorder)));
 }

@@ -1,7 +1,7 @@
 //! Peels the layers off one input until text is left, and hands that to the visitor.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -18,6 +18,9 @@ use super::sniff::{self, Content};
 use super::{SourceInfo, Visitor, cause, decompress, export, gaps};
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
+
+/// From this size on, a file of plain text is worth reading on several threads.
+const LARGE_FILE: u64 = 2 << 20;
 
 /// A stream, before its content is known.
 #[derive(Clone)]
@@ -140,13 +143,14 @@ impl<'a> Walker<'a> {
             io::ErrorKind::NotFound => io::Error::other("removed during the scan"),
             _ => error,
         })?;
+        let large = (file.regular && file.size >= LARGE_FILE).then(|| opened.try_clone().ok()).flatten();
         let mut stored = Stored(opened, self.budget.clone());
         let mut stream = Peek::new(&mut stored);
         // A zip on disk is read in place.
         if file.regular && stream.more() && sniff::content(stream.head()) == Content::Zip {
             return self.zip(item, stored);
         }
-        self.stream(item, &mut stream)
+        self.stream(item, &mut stream, large)
     }
 
     pub fn reader(&mut self, name: String, reader: &mut dyn Read) {
@@ -156,13 +160,13 @@ impl<'a> Walker<'a> {
         self.budget = Budget::new(self.limits, None, self.done.clone());
         let item = Item { path: name.clone(), name, modified: None, named: true, live: true, depth: 0 };
         self.is_live = true;
-        let result = self.stream(&item, &mut Stored(reader, self.budget.clone()));
+        let result = self.stream(&item, &mut Stored(reader, self.budget.clone()), None);
         self.settle(&item, result);
     }
 
     /// Reads a file of an archive. Its failure is its own: the archive goes on.
     pub fn member(&mut self, item: &Item, content: &mut dyn Read) {
-        let result = if self.passes_over(item) { Ok(()) } else { self.stream(item, content) };
+        let result = if self.passes_over(item) { Ok(()) } else { self.stream(item, content, None) };
         self.settle(item, result);
     }
 
@@ -181,7 +185,8 @@ impl<'a> Walker<'a> {
         self.visitor.progress(self.done.load(Ordering::Relaxed), self.total);
     }
 
-    fn stream(&mut self, item: &Item, stream: &mut dyn Read) -> io::Result<()> {
+    /// `large` is the file, if the stream is all of a large one.
+    fn stream(&mut self, item: &Item, stream: &mut dyn Read, large: Option<File>) -> io::Result<()> {
         let mut stream = Peek::new(stream);
         let enough = |head: &[u8]| head.len() >= sniff::HEAD || (item.live && sniff::is_plainly_text(head));
         stream.fill_until(|head| head.starts_with(&sniff::HOLE) || enough(head));
@@ -200,7 +205,7 @@ impl<'a> Walker<'a> {
             }
             Content::Compressed(codec) => {
                 let mut expanded = decompress::open(codec, stream, &self.limits, self.budget.clone())?;
-                self.stream(&Item { depth: item.depth + 1, ..item.clone() }, &mut expanded)
+                self.stream(&Item { depth: item.depth + 1, ..item.clone() }, &mut expanded, None)
             }
             Content::Tar => self.tar(item, &mut stream),
             Content::Zip => self.spooled_zip(item, &mut stream),
@@ -218,16 +223,15 @@ impl<'a> Walker<'a> {
                 let mut decoded = builder.encoding(Some(encoding)).bom_override(true).strip_bom(true).build(stream);
                 let mut text = Peek::new(&mut decoded as &mut dyn Read);
                 text.fill_until(enough);
-                self.text(item, text)
+                self.text(item, text, None)
             }
-            Content::Text => self.text(item, stream),
+            Content::Text => self.text(item, stream, large.filter(|_| !has_hole)),
         }
     }
 
-    fn text(&mut self, item: &Item, mut text: Peek<&mut dyn Read>) -> io::Result<()> {
-        if text.head().starts_with(sniff::UTF8_BOM) {
-            text.skip(sniff::UTF8_BOM.len());
-        }
+    fn text(&mut self, item: &Item, mut text: Peek<&mut dyn Read>, large: Option<File>) -> io::Result<()> {
+        let start = if text.head().starts_with(sniff::UTF8_BOM) { sniff::UTF8_BOM.len() } else { 0 };
+        text.skip(start);
         if text.head().is_empty() {
             text.check()?;
             if !item.named {
@@ -243,9 +247,13 @@ impl<'a> Walker<'a> {
         }
         let mut info = item.info(text.head(), &self.neighbours);
         (info.is_whole_input, info.is_live) = (self.has_one_input && item.named, self.is_live);
-        match export::detect(&mut text) {
-            None => self.visitor.read(info, &mut text),
-            Some(format) => {
+        match (export::detect(&mut text), large) {
+            (None, Some(mut file)) => {
+                file.seek(SeekFrom::Start(start as u64))?;
+                self.visitor.read_large(info, Box::new(self.budget.read_again(file)))
+            }
+            (None, _) => self.visitor.read(info, &mut text),
+            (Some(format), _) => {
                 info.structured &= format == export::Export::LongList;
                 self.visitor.read(info, &mut export::convert(format, text))
             }
