@@ -1,6 +1,5 @@
 //! Judges records, and remembers by their shape what it found.
 
-use std::hash::Hash;
 use std::ops::Range;
 
 use super::Values;
@@ -71,14 +70,19 @@ impl<'a> Matcher<'a> {
         shape
     }
 
-    /// Whether any thread has noted this. Notes may be forgotten.
-    pub fn recalls(&self, note: impl Hash) -> bool {
+    /// Whether any thread has noted this text with this tag. Notes may be forgotten.
+    pub fn recalls(&self, text: &str, tag: u8) -> bool {
         let shapes = &self.knowledge.shapes;
-        self.takes_shortcuts() && shapes.answer(shapes.of_exactly(note)).is_some()
+        self.takes_shortcuts() && shapes.answer(shapes.of_exactly(text).tagged(tag)).is_some()
     }
 
-    pub fn note(&self, note: impl Hash) {
-        self.knowledge.shapes.remember(self.knowledge.shapes.of_exactly(note), true);
+    pub fn note(&self, text: &str, tag: u8) {
+        self.knowledge.shapes.remember(self.knowledge.shapes.of_exactly(text).tagged(tag), true);
+    }
+
+    /// Fetches the notes on a text, ahead of recalling them.
+    pub fn prefetch_notes(&self, text: &str) {
+        self.knowledge.shapes.prefetch(self.knowledge.shapes.of_exactly(text));
     }
 
     /// False only if no pattern can match a log record whose whole raw text this is.

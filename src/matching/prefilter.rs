@@ -15,8 +15,9 @@ use crate::signature::Text;
 /// The triggers are first chosen anew after this much has been searched, and then each time it has grown fourfold.
 const FIRST_TUNING: usize = 256 << 10;
 const LONGEST_BETWEEN_TUNINGS: usize = 64 << 20;
-/// One text is sampled out of every so many bytes, up to this much of it.
+/// One text is sampled out of every so many bytes, up to this much of it. Later, samples thin out to a number per tuning.
 const SAMPLE_EVERY: usize = 16 << 10;
+const SAMPLES_PER_TUNING: usize = 96;
 const SAMPLE: usize = 512;
 /// How much more a sample says of the input than a pattern's own text does.
 const SAMPLE_WEIGHT: u16 = 8;
@@ -77,11 +78,15 @@ pub(super) struct Tuning {
 }
 
 impl Tuning {
+    fn interval(&self) -> usize {
+        self.tuned_at.saturating_mul(3).clamp(FIRST_TUNING, LONGEST_BETWEEN_TUNINGS)
+    }
+
     /// `sample` stands for `bytes` of searched text.
     fn learn(&mut self, sample: &[u8], bytes: usize, index: &Index) {
         self.seen.count(sample, SAMPLE_WEIGHT);
         self.bytes = self.bytes.saturating_add(bytes);
-        if self.bytes - self.tuned_at < self.tuned_at.saturating_mul(3).clamp(FIRST_TUNING, LONGEST_BETWEEN_TUNINGS) {
+        if self.bytes - self.tuned_at < self.interval() {
             return;
         }
         if std::mem::replace(&mut self.tuned_at, self.bytes) == 0 {
@@ -100,15 +105,16 @@ pub(super) struct Prefilter<'a> {
     tuning: &'a Mutex<Tuning>,
     of_logs: Option<Arc<Triggers>>,
     bytes_since_sample: usize,
+    sample_every: usize,
 }
 
 impl<'a> Prefilter<'a> {
     pub fn new(index: &'a Index, tuning: &'a Mutex<Tuning>) -> Self {
-        Self { index, tuning, of_logs: None, bytes_since_sample: 0 }
+        Self { index, tuning, of_logs: None, bytes_since_sample: 0, sample_every: SAMPLE_EVERY }
     }
 
     fn learn_from(&mut self, text: &[u8]) {
-        let due = SAMPLE_EVERY.saturating_sub(self.bytes_since_sample);
+        let due = self.sample_every.saturating_sub(self.bytes_since_sample);
         self.bytes_since_sample = self.bytes_since_sample.saturating_add(text.len());
         // While another thread is choosing, this one goes on with what it has.
         if let Some(sample) = text.chunks(SAMPLE).nth(due / SAMPLE).filter(|_| due < text.len())
@@ -116,6 +122,7 @@ impl<'a> Prefilter<'a> {
         {
             tuning.learn(sample, std::mem::take(&mut self.bytes_since_sample), self.index);
             self.of_logs.clone_from(&tuning.of_logs);
+            self.sample_every = SAMPLE_EVERY.max(tuning.interval() / SAMPLES_PER_TUNING);
         }
     }
 

@@ -1,6 +1,6 @@
 //! A text's shape is the text with every digit made zero. Logs repeat their shapes far more than their lines.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hasher};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -15,6 +15,13 @@ const BUCKETS: usize = 1 << 16;
 /// Stands for a shape and a question about it. The seed is random, so no input can aim at a collision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Shape(u64);
+
+impl Shape {
+    /// Another, whose answer is kept beside this one's.
+    pub(super) fn tagged(self, tag: u8) -> Self {
+        Self(self.0 ^ u64::from(tag) << 1)
+    }
+}
 
 /// Answers of yes or no, which all threads share. Newer ones push out older ones.
 #[derive(Debug, Default)]
@@ -66,7 +73,7 @@ impl Shapes {
         Shape(hasher.finish())
     }
 
-    pub fn of_exactly(&self, text: impl Hash) -> Shape {
+    pub fn of_exactly(&self, text: &str) -> Shape {
         Shape(self.seed.hash_one(text))
     }
 
@@ -89,8 +96,9 @@ impl Shapes {
 
     #[inline]
     pub fn answer(&self, shape: Shape) -> Option<bool> {
-        let mut slots = self.bucket(shape)?.iter().map(|slot| slot.load(Ordering::Relaxed));
-        slots.find(|slot| slot | 1 == shape.0 | 1).map(|slot| slot & 1 == 1)
+        // Which slot holds it cannot be predicted, so all are compared without a branch.
+        let differences = self.bucket(shape)?.iter().map(|slot| slot.load(Ordering::Relaxed) ^ (shape.0 & !1));
+        differences.min().filter(|&least| least <= 1).map(|answer| answer == 1)
     }
 
     pub fn remember(&self, shape: Shape, answer: bool) {

@@ -43,6 +43,17 @@ pub(super) fn find_near(byte: u8, bytes: &[u8]) -> Option<usize> {
     }
 }
 
+/// Whether any byte is wanted. With no branch and no short tail, this compiles to SIMD.
+#[inline]
+pub(super) fn has_any(bytes: &[u8], is_wanted: impl Fn(u8) -> bool) -> bool {
+    let Some(last) = bytes.last_chunk::<16>() else { return bytes.iter().any(|&byte| is_wanted(byte)) };
+    let mut found = last.map(|byte| u8::from(is_wanted(byte)));
+    for block in bytes.as_chunks::<16>().0 {
+        found.iter_mut().zip(block).for_each(|(found, &byte)| *found |= u8::from(is_wanted(byte)));
+    }
+    found != [0; 16]
+}
+
 const ONES: u64 = u64::MAX / 255;
 
 /// How many digits `bytes` starts with.
@@ -75,6 +86,14 @@ pub(super) fn word(text: &str) -> (&str, &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wanted_byte_is_found_wherever_it_stands() {
+        for (length, at) in (0..50).flat_map(|length| (0..=length).map(move |at| (length, at))) {
+            let bytes: Vec<_> = (0..length).map(|place| u8::from(place == at)).collect();
+            assert_eq!(has_any(&bytes, |byte| byte == 1), at < length);
+        }
+    }
 
     #[test]
     fn digits_end_at_any_other_byte() {

@@ -6,13 +6,18 @@ use super::section::Section;
 use crate::model::Stamp;
 
 /// A line without its time, and all else that decides whether it is mere log text.
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct PlainLine<'a> {
-    pub(super) text: &'a str,
-    setting: u8,
+    pub text: &'a str,
+    pub setting: u8,
 }
 
 impl<'a> PlainLine<'a> {
+    /// The text that `line` has if it is plain. It is seldom worth asking about one that starts like a klog line.
+    pub fn likely_text(line: &str) -> Option<&str> {
+        Some(after_time(line).unwrap_or(line)).filter(|text| !starts_like_klog(text))
+    }
+
     /// `None` if it cannot be plain, or if its section could make it mean something else.
     pub(super) fn of(line: &'a str, section: &Section) -> Option<(Self, Option<Stamp>)> {
         let line = line.strip_suffix('\r').unwrap_or(line);

@@ -9,7 +9,7 @@ use memchr::memmem;
 use super::survey::{Line, Lines};
 use crate::matching::Shape;
 use crate::parse::line::{Glance, Quiet, glance, straighten};
-use crate::parse::{Parser, SectionSink, is_recorded_whole};
+use crate::parse::{Parser, PlainLine, SectionSink, is_recorded_whole};
 use crate::tally::Recorder;
 
 /// This many lines are looked up together, so that their waits for memory overlap.
@@ -22,6 +22,7 @@ pub(super) fn scan_lines(bytes: &[u8], first_line: u64, parser: &mut Parser, rec
     recorder.enter(parser.section());
     let mut next = lines.next();
     while let Some(line) = next {
+        lines.upcoming().and_then(PlainLine::likely_text).inspect(|text| recorder.matcher.prefetch_notes(text));
         parser.feed(line.text, line.number, recorder);
         let may_skim = recorder.matcher.takes_shortcuts() && parser.has_just_started_record();
         next = if may_skim { skim(&mut lines, &mut batch, parser, recorder) } else { lines.next() };

@@ -99,6 +99,12 @@ impl<'a> Lines<'a> {
         self.survey.masked.as_flattened().get(start..start + part.len()).filter(|_| start < self.window.len())
     }
 
+    /// The next line, if it is in this window.
+    pub fn upcoming(&self) -> Option<&'a str> {
+        let end = *self.survey.ends.get(..self.survey.lines)?.get(self.passed)?;
+        self.window.get(self.start..end as usize)
+    }
+
     #[inline(never)]
     fn next_window(&mut self) -> Option<()> {
         let beyond = self.rest.get(WINDOW..).unwrap_or_default();

@@ -68,7 +68,10 @@ fn override_by_id<T>(items: &mut Vec<T>, more: Vec<T>, id: impl Fn(&T) -> &str) 
 impl Database {
     /// A later file's definition replaces an earlier one's with the same id.
     pub fn new(files: impl IntoIterator<Item = File>) -> Self {
-        let mut database = Self::default();
+        let (files, mut database) = (Vec::from_iter(files), Self::default());
+        let count = files.iter().map(|file| file.signature.len()).sum();
+        database.signatures.reserve(count);
+        database.by_id.reserve(count);
         for file in files {
             for signature in file.signature {
                 let index = *database.by_id.entry(signature.id.clone()).or_insert(database.signatures.len());

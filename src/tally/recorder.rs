@@ -211,10 +211,10 @@ impl SectionSink for Recorder<'_> {
     }
 
     fn is_known_plain(&self, line: PlainLine<'_>) -> bool {
-        self.matcher.recalls(line)
+        self.matcher.recalls(line.text, line.setting)
     }
 
     fn note_plain(&mut self, line: PlainLine<'_>) {
-        self.matcher.note(line);
+        self.matcher.note(line.text, line.setting);
     }
 }

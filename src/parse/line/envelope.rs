@@ -149,6 +149,12 @@ fn cloudwatch_stream(text: &str) -> Option<Peeled<'_>> {
     id.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| Peeled { component, ..Peeled::around(rest) })
 }
 
+/// The message of a syslog or journal line, with no work spent on its names.
+pub(super) fn after_syslog(text: &str) -> Option<&str> {
+    syslog(text).map(|peeled| peeled.rest)
+}
+
+#[inline(always)]
 fn syslog(text: &str) -> Option<Peeled<'_>> {
     let (time, rest) = clock::syslog(text)?;
     let rest = rest.strip_prefix(' ')?;
@@ -156,6 +162,7 @@ fn syslog(text: &str) -> Option<Peeled<'_>> {
     Some(tagged.map_or(Peeled::around(rest), |(_, peeled)| peeled).at(time))
 }
 
+#[inline(always)]
 fn host_and_tag(text: &str) -> Option<(bool, Peeled<'_>)> {
     static HOST: Alphabet = Alphabet::with(b"-._");
     let (node, rest) = HOST.split(text);
@@ -168,6 +175,7 @@ fn host_and_tag(text: &str) -> Option<(bool, Peeled<'_>)> {
 }
 
 /// `tag[pid]: text` or `tag: text`, and whether it had the pid.
+#[inline(always)]
 fn tagged(text: &str) -> Option<(bool, Peeled<'_>)> {
     static PROGRAM: Alphabet = Alphabet::with(b"-._/()@");
     let (program, rest) = PROGRAM.split(text);

@@ -108,6 +108,9 @@ fn bare_value_length(text: &str) -> usize {
 pub(super) fn read_klog(message: &str, out: &mut Decoded) {
     static LOGR_MESSAGE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(" \"msg\"="));
     out.opens_block = message.ends_with("=<");
+    if memchr::memchr2(b'"', b'\\', message.as_bytes()).is_none() {
+        return out.text.push_str(message);
+    }
     let (message, rest) = match quoted(message) {
         Some((message, rest)) if rest.is_empty() || pair(rest.trim_start()).is_some() => (message, rest),
         // Older logr output: `name "msg"="..." "error"="..."`.

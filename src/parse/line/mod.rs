@@ -17,6 +17,7 @@ pub(crate) use header::{guess_level, is_exception, starts_like_klog, starts_with
 pub(crate) use quiet::{Glance, Quiet, glance};
 pub(crate) use stern::{Banners, looks_like_pod};
 
+use super::bytes::has_any;
 use super::clock;
 use crate::model::{Level, Stamp};
 use envelope::Peeled;
@@ -116,6 +117,15 @@ impl Decoder {
 
     pub fn decode(&mut self, line: &str, banners: &Banners, out: &mut Decoded) {
         out.clear();
+        // The commonest line of all needs none of the search for envelopes.
+        if let Some(inner) = envelope::klog_after_time(line)
+            && let Some((level, message)) = header::klog_parts(inner)
+            && !line.ends_with(['\r', '\n'])
+            && !has_any(line.as_bytes(), |byte| !byte.is_ascii() | (byte == 0x1b))
+        {
+            (out.has_envelope, out.time) = (true, clock::iso(line).map(|(time, _)| time));
+            return read_header(Header::Klog { level, message }, inner, out);
+        }
         self.unwrap(&clean::strip_terminal_codes(line), banners, 0, out);
     }
 
@@ -137,7 +147,7 @@ impl Decoder {
             }
         }
         // JSON further in may hold curly quotes as data, so it is parsed before they are straightened.
-        if !text.is_ascii()
+        if has_any(text.as_bytes(), |byte| !byte.is_ascii())
             && (header.is_some() || !text.contains("{\""))
             && let Cow::Owned(plain) = clean::straighten(text)
         {

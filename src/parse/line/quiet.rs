@@ -74,6 +74,12 @@ pub(crate) fn glance(line: &str) -> Glance<'_> {
             }
             None => {}
         }
+        if text.starts_with(|c: char| c.is_ascii_uppercase())
+            && let Some(message) = envelope::after_syslog(text)
+        {
+            text = message;
+            continue;
+        }
         let inner = match envelope::peel(text) {
             Some(peeled) => {
                 names_pod |= !peeled.pod.is_empty();
