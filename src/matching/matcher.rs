@@ -7,9 +7,11 @@ use super::index::{PatternId, Recovers};
 use super::knowledge::{Knowledge, Readings, Remembered};
 use super::prefilter::Prefilter;
 use super::reading::{Hit, Reading};
+use super::routine::{Known, Routine, Routines};
 use super::shape::Shape;
 use crate::model::{Level, Record, RecordKind};
-use crate::signature::{SignatureId, Text};
+use crate::signature::Text;
+use crate::signature::schema::Kind;
 
 /// What a fatal record that nothing explains is tried again as.
 const FATAL_PREFIX: &str = "fatal exit: ";
@@ -36,6 +38,7 @@ pub(crate) struct Matcher<'a> {
     knowledge: &'a Knowledge<'a>,
     /// Those of the shared readings that this thread has needed, which it finds without a lock.
     readings: Readings<'a>,
+    routines: Routines,
     questions: u64,
     prefilter: Prefilter<'a>,
     candidates: Vec<PatternId>,
@@ -45,9 +48,9 @@ pub(crate) struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     pub fn new(knowledge: &'a Knowledge<'a>) -> Self {
-        let (readings, questions, candidates, blocks, folded) = Default::default();
+        let (readings, routines, questions, candidates, blocks, folded) = Default::default();
         let prefilter = Prefilter::new(knowledge.index, &knowledge.tuning);
-        Self { knowledge, readings, questions, prefilter, candidates, blocks, folded }
+        Self { knowledge, readings, routines, questions, prefilter, candidates, blocks, folded }
     }
 
     pub fn takes_shortcuts(&self) -> bool {
@@ -108,10 +111,33 @@ impl<'a> Matcher<'a> {
         self.candidates.iter().copied().filter(|&id| self.knowledge.index.pattern(id).has_its_literals(text)).collect()
     }
 
-    /// The signature that wins on a log record below fatal level, unless the record also shows a recovery.
-    pub fn sole_hit(&mut self, text: &str, level: Option<Level>) -> Option<SignatureId> {
-        let reading = self.read(text, RecordKind::Log, level).filter(|reading| reading.recoveries.is_empty())?;
-        Some(reading.hit.as_ref()?.0.signature)
+    /// Of the raw message of a log record below error level. `decode` must do the same to every message of this shape.
+    pub fn routine(
+        &mut self,
+        shape: Shape,
+        level: Option<Level>,
+        decode: impl FnOnce() -> Option<String>,
+    ) -> Option<Routine> {
+        if let Known::Settled(routine) = self.routines.meet(shape)? {
+            return routine;
+        }
+        let signatures = &self.knowledge.index.database.signatures;
+        let (routine, is_certain) = match self.read(&decode()?, RecordKind::Log, level) {
+            None => (Some(Routine::Nothing), true),
+            Some(reading) if !reading.recoveries.is_empty() => (None, true),
+            Some(reading) => match reading.hit.as_ref().map(|(hit, _)| hit.signature) {
+                None => (Some(Routine::Nothing), reading.is_certain()),
+                Some(id) if signatures[id].kind == Kind::Harmless => {
+                    (Some(Routine::Harmless(id)), reading.is_certain())
+                }
+                // Making a record is always right.
+                Some(_) => (None, true),
+            },
+        };
+        if is_certain {
+            self.routines.settle(shape, routine);
+        }
+        routine
     }
 
     pub fn judge(&mut self, record: &Record, verdict: &mut Verdict) {

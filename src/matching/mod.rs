@@ -6,6 +6,7 @@ mod literal_set;
 mod matcher;
 mod prefilter;
 mod reading;
+mod routine;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -15,5 +16,6 @@ pub(crate) use index::{Index, Recovers};
 pub(crate) use knowledge::Knowledge;
 pub(crate) use matcher::{Matcher, Verdict};
 pub(crate) use reading::Hit;
+pub(crate) use routine::Routine;
 pub(crate) use shape::Shape;
 pub(crate) use values::Values;

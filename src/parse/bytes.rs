@@ -1,7 +1,7 @@
 //! Quick scans of the short runs of bytes that every line is probed for.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{Level, dispatch, u8x32, u8x64};
 
 /// ASCII letters and digits, and some punctuation.
 pub(super) struct Alphabet([bool; 256]);
@@ -43,15 +43,17 @@ pub(super) fn find_near(byte: u8, bytes: &[u8]) -> Option<usize> {
     }
 }
 
-/// Whether any byte is wanted. With no branch and no short tail, this compiles to SIMD.
+/// Whether all bytes are ASCII, and none starts a terminal code. Unlike `is_ascii`, it has no slow tail.
 #[inline]
-pub(super) fn has_any(bytes: &[u8], is_wanted: impl Fn(u8) -> bool) -> bool {
-    let Some(last) = bytes.last_chunk::<16>() else { return bytes.iter().any(|&byte| is_wanted(byte)) };
-    let mut found = last.map(|byte| u8::from(is_wanted(byte)));
-    for block in bytes.as_chunks::<16>().0 {
-        found.iter_mut().zip(block).for_each(|(found, &byte)| *found |= u8::from(is_wanted(byte)));
-    }
-    found != [0; 16]
+pub(super) fn is_plain_ascii(bytes: &[u8]) -> bool {
+    let Some(last) = bytes.last_chunk::<32>() else { return bytes.is_ascii() && !bytes.contains(&0x1b) };
+    dispatch!(Level::baseline(), simd => {
+        let odd = |block: &[u8; 32]| {
+            let block = u8x32::from_slice(simd, block);
+            block.simd_ge(0x80) | block.simd_eq(0x1b)
+        };
+        bytes.as_chunks().0.iter().fold(odd(last), |found, block| found | odd(block)).to_bitmask() == 0
+    })
 }
 
 const ONES: u64 = u64::MAX / 255;
@@ -88,10 +90,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_wanted_byte_is_found_wherever_it_stands() {
-        for (length, at) in (0..50).flat_map(|length| (0..=length).map(move |at| (length, at))) {
-            let bytes: Vec<_> = (0..length).map(|place| u8::from(place == at)).collect();
-            assert_eq!(has_any(&bytes, |byte| byte == 1), at < length);
+    fn an_odd_byte_is_found_wherever_it_stands() {
+        for (length, at) in (0..100).flat_map(|length| (0..=length).map(move |at| (length, at))) {
+            for odd in [0x1b, 0x80, 0xff] {
+                let bytes: Vec<_> = (0..length).map(|place| if place == at { odd } else { 0x7f }).collect();
+                assert_eq!(is_plain_ascii(&bytes), at == length);
+            }
         }
     }
 

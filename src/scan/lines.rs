@@ -71,9 +71,7 @@ fn skim<'a>(
             stepped_over = None;
             // Only a next line in the batch shows that nothing continues this one.
             let is_superseded = batch.get(place + 1).is_some_and(|&(_, next)| !is_by_pod || is_record_of_pod(next));
-            let whole =
-                quiet.filter(|(quiet, _)| is_superseded && quiet.is_verbatim() && is_recorded_whole(quiet.message));
-            if !whole.is_some_and(|(quiet, _)| recorder.count_if_routine(quiet.message, quiet.level)) {
+            if !quiet.is_some_and(|(quiet, shape)| is_superseded && recorder.count_if_routine(quiet, shape)) {
                 parser.feed(line.text, line.number, recorder);
             }
         }

@@ -109,7 +109,10 @@ impl Pattern {
     }
 
     pub fn has_its_literals(&self, text: &Text<'_>) -> bool {
-        self.needs.iter().all(|clause| clause.iter().any(|literal| text.holds(literal)))
+        let holds = |clause: &Vec<String>| clause.iter().any(|literal| text.holds(literal));
+        // A lone literal rules a text out with one search.
+        let (lone, others) = (self.needs.iter().filter(|c| c.len() == 1), self.needs.iter().filter(|c| c.len() != 1));
+        lone.chain(others).all(holds)
     }
 
     pub fn is_match(&self, text: &Text<'_>) -> bool {

@@ -7,9 +7,10 @@ use super::cell::SAMPLES_PER_CELL;
 use super::sample::floor;
 use super::{Cell, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::facts::Facts;
-use crate::matching::{Hit, Knowledge, Matcher, Values, Verdict};
+use crate::matching::{Hit, Knowledge, Matcher, Routine, Shape, Values, Verdict};
 use crate::model::{Level, Location, ObjectRef, Record, RecordKind, Stamp};
-use crate::parse::{PlainLine, Section, SectionSink, Sink};
+use crate::parse::line::Quiet;
+use crate::parse::{PlainLine, Section, SectionSink, Sink, is_recorded_whole};
 use crate::redact::Redactor;
 use crate::signature::schema::{Kind, Signature};
 use crate::signature::{Database, template};
@@ -61,11 +62,17 @@ impl<'a> Recorder<'a> {
         self.take()
     }
 
-    /// Counts a log record that is only one more of a harmless kind, without noting its time or writer.
-    pub fn count_if_routine(&mut self, text: &str, level: Option<Level>) -> bool {
-        let may_count = !self.tally.harmless.is_empty() && self.scope.includes_all();
-        let signature = may_count.then(|| self.matcher.sole_hit(text, level)).flatten();
-        signature.and_then(|id| self.tally.harmless.get_mut(&id)).map(|known| known.count += 1).is_some()
+    /// Does what recording the line would, if that is nothing or counting one more of a harmless kind. Its time and writer
+    /// are not noted.
+    pub fn count_if_routine(&mut self, line: Quiet<'_>, shape: Shape) -> bool {
+        let decode = || Some(line.klog_text()).filter(|text| is_recorded_whole(text));
+        match line.is_plain_klog().then(|| self.matcher.routine(shape, line.level, decode)).flatten() {
+            Some(Routine::Nothing) => true,
+            Some(Routine::Harmless(id)) if self.scope.includes_all() => {
+                self.tally.harmless.get_mut(&id).map(|known| known.count += 1).is_some()
+            }
+            _ => false,
+        }
     }
 
     fn leave_section(&mut self) {

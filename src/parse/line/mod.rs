@@ -17,7 +17,7 @@ pub(crate) use header::{guess_level, is_exception, starts_like_klog, starts_with
 pub(crate) use quiet::{Glance, Quiet, glance};
 pub(crate) use stern::{Banners, looks_like_pod};
 
-use super::bytes::has_any;
+use super::bytes::is_plain_ascii;
 use super::clock;
 use crate::model::{Level, Stamp};
 use envelope::Peeled;
@@ -121,7 +121,7 @@ impl Decoder {
         if let Some(inner) = envelope::klog_after_time(line)
             && let Some((level, message)) = header::klog_parts(inner)
             && !line.ends_with(['\r', '\n'])
-            && !has_any(line.as_bytes(), |byte| !byte.is_ascii() | (byte == 0x1b))
+            && is_plain_ascii(line.as_bytes())
         {
             (out.has_envelope, out.time) = (true, clock::iso(line).map(|(time, _)| time));
             return read_header(Header::Klog { level, message }, inner, out);
@@ -147,7 +147,7 @@ impl Decoder {
             }
         }
         // JSON further in may hold curly quotes as data, so it is parsed before they are straightened.
-        if has_any(text.as_bytes(), |byte| !byte.is_ascii())
+        if !is_plain_ascii(text.as_bytes())
             && (header.is_some() || !text.contains("{\""))
             && let Cow::Owned(plain) = clean::straighten(text)
         {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::header::{self, Header};
-use super::{DEEPEST_NESTING, envelope, json};
+use super::{DEEPEST_NESTING, Decoded, envelope, fields, json};
 use crate::model::Level;
 
 /// Every way for a logfmt or JSON entry to be an error holds one of these.
@@ -26,12 +26,21 @@ pub(crate) struct Quiet<'a> {
     /// Whether an envelope says which pod wrote it.
     pub names_pod: bool,
     is_klog: bool,
+    /// It is still inside a JSON string.
+    is_escaped: bool,
 }
 
 impl Quiet<'_> {
-    /// Whether decoding would leave the message as it is.
-    pub fn is_verbatim(&self) -> bool {
-        self.is_klog && memchr::memchr3(b'"', b'\\', b'\r', self.message.as_bytes()).is_none()
+    /// Whether the message stands as a program gave it to klog. No digit changes how such a one is decoded.
+    pub fn is_plain_klog(&self) -> bool {
+        self.is_klog && !(self.is_escaped && memchr::memchr2(b'"', b'\\', self.message.as_bytes()).is_some())
+    }
+
+    /// What such a message decodes to.
+    pub fn klog_text(&self) -> String {
+        let mut decoded = Decoded::default();
+        fields::read_klog(self.message.trim_end_matches('\r'), &mut decoded);
+        decoded.text
     }
 }
 
@@ -50,11 +59,11 @@ pub(crate) fn glance(line: &str) -> Glance<'_> {
     if line.trim_ascii_end().ends_with("====") {
         return Glance::Unsure;
     }
-    let (mut text, mut names_pod) = (line, false);
+    let (mut text, mut names_pod, mut is_escaped) = (line, false, false);
     for _ in 0..DEEPEST_NESTING {
         let of_level = |level, message, is_klog| match level {
             Some(Level::Error | Level::Fatal) => Glance::Loud,
-            _ => Glance::Quiet(Quiet { message, level, names_pod, is_klog }),
+            _ => Glance::Quiet(Quiet { message, level, names_pod, is_klog, is_escaped }),
         };
         if let Some((level, message)) = header::klog_parts(envelope::klog_after_time(text).unwrap_or(text)) {
             return of_level(Some(level), message, true);
@@ -85,7 +94,7 @@ pub(crate) fn glance(line: &str) -> Glance<'_> {
                 names_pod |= !peeled.pod.is_empty();
                 peeled.piece.is_none_or(|piece| piece.is_last).then_some(peeled.rest)
             }
-            None => whole_docker_line(text),
+            None => whole_docker_line(text).inspect(|_| is_escaped = true),
         };
         let Some(inner) = inner else { break };
         text = inner;
