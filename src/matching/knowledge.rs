@@ -12,8 +12,8 @@ use super::shape::{Shape, Shapes};
 /// At most about this much memory goes to one set of readings.
 const MOST_BYTES: usize = 8 << 20;
 
-/// A reading, and the last exact text that it was true of if other digits could change it.
-pub(super) type Remembered<'a> = (Arc<Reading<'a>>, Option<Shape>);
+/// A reading, and the last exact texts that it was true of if other digits could change it.
+pub(super) type Remembered<'a> = (Arc<Reading<'a>>, Option<Box<[Shape; 4]>>);
 
 /// All are forgotten when there are too many.
 #[derive(Debug, Default)]
@@ -41,8 +41,9 @@ impl<'a> Readings<'a> {
             self.distinct.insert(new.clone());
             new
         });
-        self.add(shape, (reading.clone(), confirmed));
-        (reading, confirmed)
+        let remembered = (reading, confirmed.map(|text| Box::new([text; 4])));
+        self.add(shape, remembered.clone());
+        remembered
     }
 
     /// A thread forgets its own when the shared ones begin a new era, or it would keep a set of its own alive.

@@ -179,8 +179,13 @@ impl<'a> Matcher<'a> {
         let shape = knowledge.shapes.of(exact, question(Some(kind), level), &mut self.blocks);
         knowledge.shapes.prefetch(shape);
         let mut holds = |(reading, confirmed): &mut Remembered<'a>| {
-            let text = confirmed.map(|_| knowledge.shapes.of_exactly(exact));
-            std::mem::replace(confirmed, text) == text || reading.holds_for(&Text::new(exact, &mut self.folded))
+            let Some(confirmed) = confirmed else { return true };
+            let text = knowledge.shapes.of_exactly(exact);
+            if !confirmed.contains(&text) && reading.holds_for(&Text::new(exact, &mut self.folded)) {
+                confirmed.rotate_right(1);
+                confirmed[0] = text;
+            }
+            confirmed.contains(&text)
         };
         let is_known = match self.readings.by_shape.get_mut(&shape) {
             _ if !knowledge.takes_shortcuts => false,

@@ -56,21 +56,29 @@ fn skim<'a>(
                 }
             }
         }
-        for (place, &(line, quiet)) in batch.iter().enumerate() {
+        let mut place = 0;
+        while let Some(&(line, quiet)) = batch.get(place) {
             // A section remembers the last pod that wrote in it.
             let is_by_pod = is_record_of_pod(quiet);
             if let Some((last_by_pod, _)) = stepped_over.take_if(|(_, was_by_pod)| *was_by_pod && !is_by_pod) {
                 parser.feed(last_by_pod.text, last_by_pod.number, recorder);
             }
-            if quiet.is_some_and(|(quiet, shape)| !recorder.matcher.may_match(quiet.message, quiet.level, shape)) {
-                if stepped_over.replace((line, is_by_pod)).is_none() {
+            let can_step_over = |(_, quiet): &&(_, Option<(Quiet<'_>, Shape)>)| {
+                is_record_of_pod(*quiet) == is_by_pod
+                    && quiet
+                        .is_some_and(|(quiet, shape)| !recorder.matcher.may_match(quiet.message, quiet.level, shape))
+            };
+            let run = batch[place..].iter().take_while(can_step_over).count();
+            place += run.max(1);
+            if run > 0 {
+                if stepped_over.replace((batch[place - 1].0, is_by_pod)).is_none() {
                     parser.interrupt(recorder);
                 }
                 continue;
             }
             stepped_over = None;
             // Only a next line in the batch shows that nothing continues this one.
-            let is_superseded = batch.get(place + 1).is_some_and(|&(_, next)| !is_by_pod || is_record_of_pod(next));
+            let is_superseded = batch.get(place).is_some_and(|&(_, next)| !is_by_pod || is_record_of_pod(next));
             if !quiet.is_some_and(|(quiet, shape)| is_superseded && recorder.count_if_routine(quiet, shape)) {
                 parser.feed(line.text, line.number, recorder);
             }

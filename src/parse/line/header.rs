@@ -51,7 +51,7 @@ pub(crate) fn starts_like_klog(text: &str) -> bool {
 }
 
 /// The level and message of a klog line, known by its shape without reading its time.
-#[inline]
+#[inline(always)]
 pub(super) fn klog_parts(text: &str) -> Option<(Level, &str)> {
     let &[letter, _, _, _, _, _, _, _, b':', _, _, b':'] =
         text.as_bytes().first_chunk().filter(|_| starts_like_klog(text))?
@@ -59,13 +59,13 @@ pub(super) fn klog_parts(text: &str) -> Option<(Level, &str)> {
         return None;
     };
     let level = match letter {
+        b'I' => Level::Info,
         b'W' => Level::Warning,
         b'E' => Level::Error,
-        b'F' => Level::Fatal,
-        _ => Level::Info,
+        _ => Level::Fatal,
     };
-    let message = text.get(find_near(b']', text.as_bytes())? + 1..)?;
-    Some((level, message.strip_prefix(' ').unwrap_or(message)))
+    let end = find_near(b']', text.as_bytes())? + 1;
+    Some((level, text.get(end + usize::from(text.as_bytes().get(end) == Some(&b' '))..)?))
 }
 
 /// A program's own time at the start of a line. A bare RFC 3339 time is read as an envelope instead.

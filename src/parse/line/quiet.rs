@@ -54,7 +54,20 @@ pub(crate) enum Glance<'a> {
 }
 
 /// The line must be free of terminal codes, curly quotes and odd spaces.
+#[inline]
 pub(crate) fn glance(line: &str) -> Glance<'_> {
+    // Most lines are klog's, bare or after a time, and end in nothing that could be a marker.
+    if line.as_bytes().last().is_some_and(|&last| last > b' ' && last != b'=')
+        && let Some((level, message)) = header::klog_parts(envelope::after_time(line).unwrap_or(line))
+    {
+        let quiet = Quiet { message, level: Some(level), names_pod: false, is_klog: true, is_escaped: false };
+        return if level < Level::Error { Glance::Quiet(quiet) } else { Glance::Loud };
+    }
+    glance_inside(line)
+}
+
+#[inline(never)]
+fn glance_inside(line: &str) -> Glance<'_> {
     // `cluster-info dump` glues its end marker to an unterminated line.
     if line.trim_ascii_end().ends_with("====") {
         return Glance::Unsure;
