@@ -8,7 +8,7 @@ use super::sample::floor;
 use super::{Cell, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::facts::Facts;
 use crate::matching::{Hit, Knowledge, Matcher, Routine, Shape, Values, Verdict};
-use crate::model::{Level, Location, ObjectRef, Record, RecordKind, Stamp};
+use crate::model::{Level, Location, Record, RecordKind, Stamp};
 use crate::parse::line::Quiet;
 use crate::parse::{PlainLine, Section, SectionSink, Sink, is_recorded_whole};
 use crate::redact::Redactor;
@@ -47,9 +47,7 @@ impl<'a> Recorder<'a> {
     /// Records what the facts imply, each in the section where its object was described.
     pub fn conclude(&mut self, from: &Tally) -> Tally {
         let concluded = from.facts.conclusions();
-        for (object, at) in concluded.cut_at {
-            let ObjectRef { kind, name, .. } = object;
-            let reason = format!("too many objects to compare; from {kind} {name} on, they were only matched");
+        for (at, reason) in concluded.gaps {
             self.tally.add_gap(at.source, reason);
         }
         for record in concluded.records {

@@ -139,9 +139,11 @@ fn thousands_of_services_are_all_compared_with_their_pods() {
 
 #[test]
 fn a_service_before_more_workloads_than_are_known_is_not_blamed() {
-    for (pods, incidents) in [(32, 1), (33, 0)] {
-        let report = scan_list((0..pods).map(|number| web_pod(&word(number), "web")).chain([service("web", 81)]));
+    for (pods, target, incidents, is_incomplete) in [(32, 81, 1, false), (33, 81, 0, true), (33, 80, 0, false)] {
+        let report = scan_list((0..pods).map(|number| web_pod(&word(number), "web")).chain([service("web", target)]));
         assert_eq!(report.incidents.len(), incidents);
+        let gap = "Service web may be faulty, but has over 32 workloads to compare with\n";
+        assert_eq!(gaps(&report), if is_incomplete { gap } else { "" });
     }
 }
 

@@ -84,15 +84,15 @@ impl<'a> Conclusion<'a> {
 
 pub(crate) struct Concluded {
     pub records: Vec<Record>,
-    /// The first object of each join that there was no effort left for.
-    pub cut_at: Vec<(ObjectRef, Location)>,
+    /// Where a limit stopped a comparison, and which.
+    pub gaps: Vec<(Location, String)>,
 }
 
 /// What the joins have found so far.
 struct Joins<'a> {
     cluster: &'a Cluster,
     found: Vec<Conclusion<'a>>,
-    cut_at: Vec<&'a Known>,
+    gaps: Vec<(Location, String)>,
 }
 
 impl<'a> Joins<'a> {
@@ -107,7 +107,9 @@ impl<'a> Joins<'a> {
             let conclusions = conclude(known, detail);
             // A search may have given up half way.
             if self.cluster.effort.is_spent() {
-                return self.cut_at.push(known);
+                let ObjectRef { kind, name, .. } = &known.id;
+                let reason = format!("too many objects to compare; from {kind} {name} on, they were only matched");
+                return self.gaps.push((known.object.at, reason));
             }
             self.found.extend(conclusions);
         }
@@ -116,7 +118,7 @@ impl<'a> Joins<'a> {
     fn each<F: IntoIterator<Item = Conclusion<'a>>>(
         &mut self,
         subjects: impl IntoIterator<Item = &'a Known>,
-        conclude: impl Fn(&'a Known) -> F,
+        mut conclude: impl FnMut(&'a Known) -> F,
     ) {
         self.run(subjects.into_iter().map(|known| (known, ())), |known, ()| conclude(known));
     }
@@ -124,7 +126,7 @@ impl<'a> Joins<'a> {
 
 pub(super) fn conclusions(cluster: &Cluster) -> Concluded {
     let callers = addresses::callers(cluster);
-    let mut joins = Joins { cluster, found: Vec::new(), cut_at: Vec::new() };
+    let mut joins = Joins { cluster, found: Vec::new(), gaps: Vec::new() };
     probes::join(&mut joins);
     services::join(&mut joins, &callers);
     addresses::join(&mut joins, &callers);
@@ -134,10 +136,7 @@ pub(super) fn conclusions(cluster: &Cluster) -> Concluded {
     system::join(&mut joins);
     let mut seen: BTreeSet<(&ObjectRef, String)> = BTreeSet::new();
     let distinct = joins.found.into_iter().filter(|found| seen.insert((&found.about.id, found.text.clone())));
-    Concluded {
-        records: distinct.map(Conclusion::into_record).collect(),
-        cut_at: joins.cut_at.into_iter().map(|known| (known.id.clone(), known.object.at)).collect(),
-    }
+    Concluded { records: distinct.map(Conclusion::into_record).collect(), gaps: joins.gaps }
 }
 
 fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {

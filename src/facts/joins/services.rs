@@ -17,13 +17,10 @@ type Unselected<'a> = OnceCell<BTreeMap<Option<&'a str>, Vec<&'a Known>>>;
 
 pub(super) fn join<'a>(joins: &mut Joins<'a>, callers: &Callers<'a>) {
     let (cluster, unselected) = (joins.cluster, Unselected::new());
+    let mut crowded = Vec::new();
     let conclude = |service: &'a Known| {
         let called_by = list(callers.of(service).map(|caller| &caller.workload.name));
         let behind = cluster.workloads_behind(&service.id);
-        // There may be more, and one of them may be what it is meant for.
-        if behind.len() > MOST_BEHIND {
-            return None;
-        }
         let found = scaled_to_zero(cluster, service, &behind)
             .or_else(|| deserted(cluster, service, &unselected).filter(|_| behind.is_empty()))
             .map(|found| if called_by.is_empty() { found.unconfirmed() } else { found })
@@ -34,9 +31,21 @@ pub(super) fn join<'a>(joins: &mut Joins<'a>, callers: &Callers<'a>) {
                     Backends { cluster, service, workloads: &behind, specs: specs.filter(|specs| !specs.is_empty())? };
                 backends.wrong_protocol().or_else(|| backends.wrong_target())
             });
-        Some(found?.with("service", &service.id.name).with("callers", called_by))
+        let found = found?.with("service", &service.id.name).with("callers", called_by);
+        // There may be more, and one of them may be what it is meant for.
+        if behind.len() > MOST_BEHIND {
+            crowded.push(service);
+            return None;
+        }
+        Some(found)
     };
     joins.each(cluster.all("Service"), conclude);
+    joins.gaps.extend(crowded.first().map(|first| (first.object.at, too_crowded(first, crowded.len() - 1))));
+}
+
+fn too_crowded(service: &Known, more: usize) -> String {
+    let others = if more > 0 { format!(" (and {more} more)") } else { String::new() };
+    format!("Service {}{others} may be faulty, but has over {MOST_BEHIND} workloads to compare with", service.id.name)
 }
 
 fn scaled_to_zero<'a>(cluster: &'a Cluster, service: &Known, behind: &[ObjectRef]) -> Option<Conclusion<'a>> {
