@@ -11,6 +11,8 @@ pub(super) const LONGEST_LINE: usize = 1 << 20;
 /// How many lines to look back through for the start of a record.
 const CUT_SEARCH: usize = 32;
 const FIRST_READ: usize = 8 << 10;
+/// Lines end in a lone carriage return if this many first bytes hold several, and no newline.
+const ENDING_SEARCH: usize = 8 << 10;
 pub(super) const READ_SIZE: usize = 128 << 10;
 
 pub(super) struct Chunk {
@@ -45,7 +47,7 @@ pub(super) struct Chunker {
     line_start: usize,
     next_line: u64,
     is_cutting: bool,
-    /// Whether lines end in a lone carriage return; settled by the first line ending.
+    /// Whether lines end in a lone carriage return. It must not depend on how much each read gives.
     ends_with_return: Option<bool>,
     /// `None` for a source that nothing else could be a copy of.
     hasher: Option<Xxh3>,
@@ -110,13 +112,25 @@ impl Chunker {
 
     /// Takes in what has just been put in the room.
     fn accept(&mut self, count: usize) {
-        let bytes = &mut self.buffer[self.filled..][..count];
-        self.hasher.iter_mut().for_each(|hasher| hasher.update(bytes));
-        if self.ends_with_return.is_none() && memchr::memchr(b'\n', bytes).is_some() {
-            self.ends_with_return = Some(false);
-        } else if self.ends_with_return.is_none() && memchr::memchr_iter(b'\r', bytes).count() > 1 {
-            self.ends_with_return = Some(true);
+        let end = self.filled + count;
+        self.hasher.iter_mut().for_each(|hasher| hasher.update(&self.buffer[self.filled..end]));
+        if self.ends_with_return.is_none() && (end >= ENDING_SEARCH || self.buffer[self.filled..end].contains(&b'\n')) {
+            return self.settle_line_ending(end);
         }
+        self.split(count);
+    }
+
+    /// Goes over the input again, of which no line has ended yet.
+    fn settle_line_ending(&mut self, length: usize) {
+        let start = &self.buffer[..length.min(ENDING_SEARCH)];
+        self.ends_with_return = Some(!start.contains(&b'\n') && bytecount::count(start, b'\r') > 1);
+        self.filled = 0;
+        self.split(length);
+    }
+
+    /// Finds where the last line of the new bytes starts, and cuts a line that they make too long.
+    fn split(&mut self, count: usize) {
+        let bytes = &mut self.buffer[self.filled..][..count];
         if self.ends_with_return == Some(true) {
             bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         }
@@ -158,6 +172,9 @@ impl Chunker {
     }
 
     pub fn finish(mut self) -> (Option<Chunk>, Totals) {
+        if self.ends_with_return.is_none() {
+            self.settle_line_ending(self.filled);
+        }
         self.line_start = self.filled;
         (self.take_lines(), Totals { digest: self.hasher.map_or(0, |hasher| hasher.digest128()), ..self.totals })
     }
@@ -176,4 +193,21 @@ impl Chunker {
 
 fn count_lines(bytes: &[u8]) -> u64 {
     bytecount::count(bytes, b'\n') as u64 + u64::from(bytes.last().is_some_and(|&last| last != b'\n'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_size_of_reads_does_not_decide_how_lines_end() {
+        let progress = |updates: usize| "fetching\r".repeat(updates) + "done\nnext\n";
+        for (text, lines) in [("a\rb\rc".to_owned(), 3), (progress(10), 2), (progress(2000), 2002)] {
+            for read in [1, 7, FIRST_READ, READ_SIZE] {
+                let mut chunker = Chunker::new(false);
+                text.as_bytes().chunks(read).for_each(|piece| chunker.append(piece));
+                assert_eq!(chunker.finish().0.unwrap().lines, lines, "in reads of {read}");
+            }
+        }
+    }
 }
