@@ -6,7 +6,7 @@ use std::convert::Infallible;
 use std::io::{self, Read};
 use std::sync::Mutex;
 
-use crossbeam_channel::{Receiver, Sender, bounded, select};
+use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select};
 
 use super::buffers::Buffers;
 use super::chunker::{Chunk, Chunker};
@@ -28,10 +28,11 @@ pub(super) struct OpenFile {
 }
 
 impl OpenFile {
-    /// `None` at the end of the file.
-    fn next_chunk(&mut self, buffers: &Buffers) -> io::Result<Option<Chunk>> {
+    /// `None` at the end of the file, or after a stop.
+    fn next_chunk(&mut self, buffers: &Buffers, stopped: &Receiver<Infallible>) -> io::Result<Option<Chunk>> {
         let mut spare = self.chunker.move_into(buffers.take());
-        loop {
+        // One line may go on for gigabytes.
+        while stopped.try_recv() == Err(TryRecvError::Empty) {
             match self.chunker.read_from(&mut self.text, self.chunker.next_read(self.chunk_size)) {
                 Ok(0) => return Ok(None),
                 Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
@@ -43,6 +44,7 @@ impl OpenFile {
                 }
             }
         }
+        Ok(None)
     }
 }
 
@@ -56,7 +58,7 @@ impl SharedFile {
         let mut open = lock(&self.0);
         let ending = loop {
             let file = open.as_mut()?;
-            let (message, job) = match file.next_chunk(buffers) {
+            let (message, job) = match file.next_chunk(buffers, stopped) {
                 Ok(Some(chunk)) if chunk.stands_alone() => {
                     let (reply, outcome) = bounded(1);
                     (Message::Dealt(file.source, outcome), Some(Job { chunk, section: file.section.clone(), reply }))
@@ -75,5 +77,35 @@ impl SharedFile {
         // Nobody waits for it after a stop.
         let _ = ended.send((chunker, ending));
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::model::Origin;
+    use crate::parse::Section;
+
+    /// A line that is still going on when the scan is stopped.
+    struct Stopping(Option<Sender<Infallible>>);
+
+    impl Read for Stopping {
+        fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+            self.0.take().ok_or_else(|| io::Error::other("read after the stop"))?;
+            out.fill(b'x');
+            Ok(out.len())
+        }
+    }
+
+    #[test]
+    fn a_stop_does_not_wait_for_the_end_of_a_line() {
+        let ((running, stopped), (ordered, _messages), (ended, ending)) = (bounded(0), bounded(1), bounded(1));
+        let section = Arc::new(Mutex::new(Section::of_source(0, Origin::default(), false)));
+        let (text, chunker) = (Box::new(Stopping(Some(running))), Chunker::new(false));
+        let file = SharedFile::new(OpenFile { text, chunker, chunk_size: 64, source: 0, section, ordered, ended });
+        assert!(file.next_job(&Buffers::new(bounded(0).1, 64), &stopped).is_none());
+        ending.recv().unwrap().1.unwrap();
     }
 }
