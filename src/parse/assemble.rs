@@ -31,10 +31,14 @@ pub(super) struct Assembler {
 impl Assembler {
     pub fn flush(&mut self, sink: &mut dyn Sink) {
         let is_help = matches!(self.shape, Shape::Usage { .. }) || self.record.text.starts_with(FLAG_LISTING);
-        if std::mem::take(&mut self.is_open) && !is_help && !self.record.text.is_empty() {
-            drop_middle(&mut self.record.text, LONGEST_RECORD);
-            sink.record(&self.record);
+        if !std::mem::take(&mut self.is_open) {
+            return;
         }
+        if is_help || self.record.text.is_empty() {
+            return sink.pass_over(&self.record.origin);
+        }
+        drop_middle(&mut self.record.text, LONGEST_RECORD);
+        sink.record(&self.record);
     }
 
     pub fn in_block(&self) -> bool {

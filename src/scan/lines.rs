@@ -9,7 +9,7 @@ use memchr::memmem;
 use super::survey::{Line, Lines};
 use crate::matching::Shape;
 use crate::parse::line::{Glance, Quiet, glance, straighten};
-use crate::parse::{Parser, PlainLine, SectionSink, is_recorded_whole};
+use crate::parse::{Parser, PlainLine, SectionSink};
 use crate::tally::Recorder;
 
 /// This many lines are looked up together, so that their waits for memory overlap.
@@ -94,9 +94,9 @@ fn skim<'a>(
     unsure
 }
 
-/// Whether a line is sure to become a record whose envelope names its pod.
+/// Whether a line is sure to start a record whose envelope names its pod.
 fn is_record_of_pod(quiet: Option<(Quiet<'_>, Shape)>) -> bool {
-    quiet.is_some_and(|(quiet, _)| quiet.names_pod && is_recorded_whole(quiet.message))
+    quiet.is_some_and(|(quiet, _)| quiet.names_pod)
 }
 
 static ESCAPE: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(b"\\u"));

@@ -144,6 +144,20 @@ fn what_is_remembered_of_a_line_is_not_taken_for_one_with_other_digits() {
 }
 
 #[test]
+fn a_line_that_has_come_before_means_what_it_did_the_first_time() {
+    let signatures = Signatures::built_in();
+    let examples: Vec<_> = examples(&signatures).into_iter().filter(|text| text.lines().count() == 1).collect();
+    for (batch, examples) in examples.chunks(150).enumerate() {
+        // Plain and with quoted fields, bare and in envelopes.
+        let repeated = |(at, example): (usize, &String)| disguised(example, [0, 7][at % 2], at + batch).repeat(3);
+        let text: String = examples.iter().enumerate().map(repeated).collect();
+        let [fast, slow] = [true, false].map(|shortcuts| report(&signatures, &text, &options(1, 1 << 19, shortcuts)));
+        assert!(!slow.incidents.is_empty() || !slow.harmless.is_empty());
+        assert_eq!(difference(&fast, &slow), None);
+    }
+}
+
+#[test]
 fn a_line_that_was_mere_text_in_one_place_still_means_all_it_can_in_another() {
     let signatures = Signatures::built_in();
     let settings = [
@@ -264,10 +278,11 @@ fn a_line_that_is_not_decoded_still_shows_that_its_pod_is_alive() {
     let harmless = "W0301 11:00:00.1 1 a.go:1] the object has been modified; please apply your changes\n";
     let crash = "F0301 09:00:00.1 1 a.go:1] dial tcp 10.0.0.1:5432: connect: connection refused\n";
     let start = format!("[pod/b-0/c] {harmless}[pod/a-0/c] {crash}") + &format!("[pod/b-0/c] {QUIET}").repeat(300);
-    let line =
-        (prop::sample::select(vec!["[pod/a-0/c] ", "[pod/b-0/c] ", ""]), prop::sample::select(vec![QUIET, harmless]));
+    let unrecorded = [r#""""#, r#""FLAG: --v=2""#, "FLAG: --v=2"].map(|text| QUIET.replace("all is well", text));
+    let messages = [[QUIET, harmless, harmless].map(str::to_owned), unrecorded].concat();
+    let line = (prop::sample::select(vec!["[pod/a-0/c] ", "[pod/b-0/c] ", ""]), prop::sample::select(messages));
     let outcomes = std::cell::RefCell::new(std::collections::BTreeSet::new());
-    let outcome = runner(60).run(&prop::collection::vec(line, 1..6), |ending| {
+    let outcome = runner(150).run(&prop::collection::vec(line, 1..6), |ending| {
         let text = ending.iter().fold(start.clone(), |text, (prefix, line)| text + prefix + line);
         let [fast, slow] = [true, false].map(|shortcuts| report(&signatures, &text, &options(1, 1 << 19, shortcuts)));
         outcomes.borrow_mut().insert(slow.incidents.iter().any(|incident| incident.is_open()));

@@ -8,7 +8,7 @@ use super::sample::floor;
 use super::{Cell, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::facts::Facts;
 use crate::matching::{Hit, Knowledge, Matcher, Routine, Shape, Values, Verdict};
-use crate::model::{Level, Location, Record, RecordKind, Stamp};
+use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 use crate::parse::line::Quiet;
 use crate::parse::{PlainLine, Section, SectionSink, Sink, is_recorded_whole};
 use crate::redact::Redactor;
@@ -70,6 +70,12 @@ impl<'a> Recorder<'a> {
                 self.tally.harmless.get_mut(&id).map(|known| known.count += 1).is_some()
             }
             _ => false,
+        }
+    }
+
+    fn note_writer(&mut self, origin: &Arc<Origin>) {
+        if origin.pod.is_some() && self.stream.last_writer.as_ref().is_none_or(|last| !Arc::ptr_eq(last, origin)) {
+            self.stream.last_writer = Some(origin.clone());
         }
     }
 
@@ -183,15 +189,15 @@ fn is_trouble(record: &Record) -> bool {
 
 impl Sink for Recorder<'_> {
     fn record(&mut self, record: &Record) {
-        if record.origin.pod.is_some()
-            && self.stream.last_writer.as_ref().is_none_or(|last| !Arc::ptr_eq(last, &record.origin))
-        {
-            self.stream.last_writer = Some(record.origin.clone());
-        }
+        self.note_writer(&record.origin);
         let mut verdict = std::mem::take(&mut self.verdict);
         self.matcher.judge(record, &mut verdict);
         self.add_verdict(record, &verdict);
         self.verdict = verdict;
+    }
+
+    fn pass_over(&mut self, origin: &Arc<Origin>) {
+        self.note_writer(origin);
     }
 
     fn facts(&mut self) -> &mut Facts {
