@@ -96,11 +96,20 @@ impl Pattern {
     /// Why it cannot be run, if it cannot.
     pub(super) fn fault(&self) -> Option<String> {
         self.problem.clone().or_else(|| {
+            // Compiling is slow.
+            self.may_be_huge().then_some(())?;
             let config = thompson::Config::new().utf8(false).nfa_size_limit(Some(LARGEST_REGEX));
             let error = NFA::compiler().syntax(syntax()).configure(config).build(&self.expanded()).err()?;
             let too_large = |limit: usize| format!("compiled, it exceeds the size limit of {} MiB", limit >> 20);
             Some(error.size_limit().map_or_else(|| error.to_string(), too_large))
         })
+    }
+
+    /// False only if it has neither a counted repeat nor the flag for Unicode classes, however they are spaced.
+    fn may_be_huge(&self) -> bool {
+        let after = |mark: char| self.source.split(mark).skip(1);
+        after('{').any(|rest| !rest.starts_with(|c: char| c.is_ascii_lowercase()))
+            || after('?').any(|rest| rest.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'u'))
     }
 
     /// Loading has refused any pattern that has a fault.

@@ -124,12 +124,7 @@ impl<'a> Lint<'a> {
     }
 
     fn patterns<'p>(&mut self, patterns: impl Iterator<Item = &'p Pattern>) {
-        // Compiling is slow, and a regex that parses can only fail by growing too large through a counted repeat.
-        let may_fail = |pattern: &&Pattern| {
-            pattern.problem.is_some()
-                || pattern.source.split('{').skip(1).any(|after| after.starts_with(char::is_numeric))
-        };
-        for (pattern, problem) in patterns.filter(may_fail).filter_map(|pattern| Some((pattern, pattern.fault()?))) {
+        for (pattern, problem) in patterns.filter_map(|pattern| Some((pattern, pattern.fault()?))) {
             self.report(
                 &pattern.source,
                 &format!("bad regex: {problem}"),
