@@ -60,7 +60,8 @@ struct Linker<'a> {
 }
 
 pub(super) fn link(findings: &mut [Finding<'_>], database: &Database, scanned: &Scanned) -> Parents {
-    let parents = choose_parents(findings, database, scanned);
+    let mut parents = choose_parents(findings, database, scanned);
+    unlink_lone_overflows(findings, &mut parents);
     for (symptom, parent) in parents.iter().enumerate() {
         let Some((cause, shared)) = parent else { continue };
         if matches!(shared, Shared::Paste | Shared::Log | Shared::Object(_)) {
@@ -73,6 +74,18 @@ pub(super) fn link(findings: &mut [Finding<'_>], database: &Database, scanned: &
         }
     }
     parents
+}
+
+/// The hits past the limit have lost the names that set them apart, so they follow a cause only if some kept ones do.
+fn unlink_lone_overflows(findings: &[Finding<'_>], parents: &mut Parents) {
+    let links: Vec<_> = (findings.iter().zip(&*parents))
+        .map(|(symptom, parent)| Some((symptom.id, findings[parent.as_ref()?.0].id)))
+        .collect();
+    let of_kept = findings.iter().zip(&links).filter(|(symptom, _)| !symptom.cell.is_overflow);
+    let borne_out: BTreeSet<_> = of_kept.map(|(_, link)| link).collect();
+    for ((symptom, link), parent) in findings.iter().zip(&links).zip(parents) {
+        parent.take_if(|_| symptom.cell.is_overflow && !borne_out.contains(link));
+    }
 }
 
 /// Drops the conclusions that are marked `unconfirmed` and explain no open failure of anything else.

@@ -98,6 +98,32 @@ pub(super) fn judge(
             }
         }
     }
+    continue_overflows(findings);
+}
+
+/// The hits past the limit stop where the kept ones start. That is no recovery if those go on to an open one unbroken.
+fn continue_overflows(findings: &mut [Finding<'_>]) {
+    for index in 0..findings.len() {
+        let overflow = &findings[index];
+        let Some(span) = overflow.span.as_ref().filter(|_| overflow.cell.is_overflow && !overflow.is_open()) else {
+            continue;
+        };
+        let alike = findings.iter().filter(|kept| kept.cell.topic == overflow.cell.topic);
+        let mut in_order: Vec<_> = alike.filter_map(|kept| Some((kept.span.as_ref()?, kept))).collect();
+        in_order.sort_by_key(|(span, _)| span.first);
+        let mut reached = span.last;
+        let mut unbroken = in_order.into_iter().take_while(|(span, _)| {
+            let follows = span.first.0 <= reached.0.saturating_add_unsigned(QUIET_SECONDS);
+            reached = reached.max(span.last);
+            follows
+        });
+        if let Some((_, open)) = unbroken.find(|(_, kept)| kept.is_open()) {
+            let (status, because) = (open.status, open.status_because.clone());
+            let overflow = &mut findings[index];
+            (overflow.status, overflow.status_because) = (status, because);
+            (overflow.recovered_at, overflow.is_noise) = (None, false);
+        }
+    }
 }
 
 impl Judge<'_> {

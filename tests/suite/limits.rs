@@ -5,7 +5,7 @@ use std::io::Write;
 use logtriage::Report;
 use serde_json::{Value, json};
 
-use crate::support::{BUILT_IN, CORRUPT, LAGGING, Sandbox, ids, input, pick, scan, scan_with};
+use crate::support::{BUILT_IN, CORRUPT, LAGGING, Sandbox, error_at, ids, info_at, input, pick, scan, scan_with};
 
 const LATER_FAULT: &str = "\nflag provided but not defined: -later\n";
 
@@ -86,6 +86,47 @@ fn folded_pods_are_not_blamed_on_an_unrelated_line() {
     let report = scan_before_a_fault(format!("NAME   READY   STATUS             RESTARTS   AGE\n{rows}"));
     assert!(report.incidents.iter().any(|incident| incident.subjects_at_least));
     assert!(report.incidents.iter().all(|incident| incident.symptoms.is_empty()));
+}
+
+/// Three hours of a kubelet's log, in which 9,000 pods take turns to crash.
+fn crashes_in_turn() -> String {
+    let crash = |number: u32| {
+        let error = "back-off 5m0s restarting failed container=app";
+        let suffix = word(number as usize % 9000);
+        let suffix =
+            "aeiouy".chars().zip(["2", "4", "5", "6", "7", "8"]).fold(suffix, |s, (from, to)| s.replace(from, to));
+        error_at(number, &format!(r#""Error syncing pod, skipping" err="{error}" pod="shop/web-6d5f7c9b8d-x{suffix}""#))
+    };
+    (0..11_000).map(crash).collect()
+}
+
+fn refused(number: u32) -> String {
+    format!("dial tcp 10.0.{}.{}:5432: connect: connection refused", number >> 8, number & 255)
+}
+
+#[test]
+fn a_storm_past_the_limit_is_still_seen_from_its_start() {
+    let report = scan((0..27_000).map(|number| error_at(number / 3, &refused(number % 9000))).collect::<String>());
+    let [storm] = &report.incidents[..] else { panic!("{:?}", ids(&report)) };
+    assert_eq!((storm.count, storm.subjects_at_least, storm.is_open()), (27_000, true, true));
+    assert_eq!(storm.first_seen, report.coverage.first_seen);
+}
+
+#[test]
+fn a_storm_past_the_limit_that_ended_is_not_the_start_of_a_later_fault() {
+    let storm = (0..9000).map(|number| error_at(number / 30, &refused(number)));
+    let log = storm.chain((300..4000).map(info_at)).chain((4000..4100).map(|second| error_at(second, &refused(9001))));
+    let report = scan(log.collect::<String>());
+    let open = report.incidents.iter().find(|incident| incident.is_open()).unwrap();
+    assert!(open.first_seen.unwrap().to_string().contains("11:06:40"), "{:?}", open.first_seen);
+}
+
+#[test]
+fn folded_pods_are_not_blamed_on_the_trouble_of_whoever_logged_about_them() {
+    let full = |second| error_at(second, "write /var/log/audit.log: no space left on device");
+    let report = scan_with(&BUILT_IN, vec![input("kubelet.log", full(0) + &crashes_in_turn() + &full(11_000))]);
+    let crashes = report.incidents.iter().find(|incident| incident.id == "container-crash-loop").unwrap();
+    assert_eq!((crashes.count, crashes.subjects_at_least), (11_000, true));
 }
 
 #[test]
@@ -273,7 +314,12 @@ fn thousands_of_commands_give_one_report_at_any_thread_count() {
 
 #[test]
 fn a_huge_regex_is_refused_by_name() {
-    for (pattern, cause) in [("a".repeat(5000), "longer than 4096"), ("huge ((a{99}){99}){99}".into(), "size limit")] {
+    for (pattern, cause) in [
+        ("a".repeat(5000), "longer than 4096"),
+        ("huge ((a{99}){99}){99}".into(), "size limit"),
+        ("huge ((a{ 99}){ 99}){ 99}".into(), "size limit"),
+        (format!("huge (?iu:{})", r"\w".repeat(1000)), "size limit"),
+    ] {
         let sandbox = Sandbox::new();
         let fields = "id = 'huge'\ntitle = 'Huge'\nsummary = 'Huge'\nsteps = [{ text = 'Look.' }]";
         sandbox.write("huge.toml", format!("format = 1\n[[signature]]\n{fields}\nmatch = ['{pattern}']\n"));
