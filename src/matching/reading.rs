@@ -77,10 +77,13 @@ impl Places<'_> {
         // The signature knows best which of the addresses in a message is the peer's.
         let has_peer = values.get("address").is_some();
         values.describe_peer(database);
+        let described = values.len();
         for (name, place) in common.iter().filter(|(name, _)| !(has_peer && matches!(*name, "host" | "port"))) {
             values.capture(name, &value(place));
         }
-        values.describe_peer(database);
+        if values.len() > described {
+            values.describe_peer(database);
+        }
     }
 }
 

@@ -17,7 +17,9 @@ pub(crate) struct Values {
 
 impl PartialEq for Values {
     fn eq(&self, other: &Self) -> bool {
-        self.text.len() == other.text.len() && self.iter().eq(other.iter())
+        // Equal values were nearly always added in the same order.
+        self.text.len() == other.text.len()
+            && ((self.text == other.text && self.places == other.places) || self.iter().eq(other.iter()))
     }
 }
 
@@ -26,9 +28,19 @@ impl Values {
         self.text.get(start as usize..end as usize).unwrap_or_default()
     }
 
+    fn name_at(&self, [start, value, _]: [u32; 3]) -> &[u8] {
+        self.text.as_bytes().get(start as usize..value as usize).unwrap_or_default()
+    }
+
+    /// Inlined, so that a literal name is compared without a call.
+    #[inline]
     pub fn get(&self, name: &str) -> Option<&str> {
-        let mut alike = self.places.iter().filter(|[start, value, _]| (value - start) as usize == name.len());
-        alike.find(|&&[start, value, _]| self.part(start, value) == name).map(|&[_, value, end]| self.part(value, end))
+        let &[_, value, end] = self.places.iter().find(|&&place| self.name_at(place) == name.as_bytes())?;
+        Some(self.part(value, end))
+    }
+
+    pub fn len(&self) -> usize {
+        self.places.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -63,7 +75,7 @@ impl Values {
 
     pub fn add(&mut self, name: &str, value: &str) {
         let value = value.trim();
-        let order = |&[start, value, _]: &[u32; 3]| self.part(start, value).bytes().cmp(name.bytes());
+        let order = |&place: &[u32; 3]| self.name_at(place).iter().cmp(name.as_bytes());
         if let (Err(place), false) = (self.places.binary_search_by(order), value.is_empty()) {
             self.insert(place, name, value);
         }

@@ -11,6 +11,7 @@ use super::chunker::Chunk;
 use super::feed::{LatestSection, lock};
 use super::lines::scan_lines;
 use super::shared_file::SharedFile;
+use crate::model::Origin;
 use crate::parse::{Parser, Section};
 use crate::tally::{Recorder, Tally};
 
@@ -62,7 +63,12 @@ fn scan_ahead(jobs: impl Iterator<Item = Job>, stopped: &Receiver<Infallible>, m
     let mut queued = None;
     for Job { chunk, section, reply } in jobs {
         let assumed = lock(&section).clone();
-        let mut parser = Parser::new(assumed.clone());
+        let mut own = assumed.clone();
+        if chunk.first_line > 1 {
+            // Every cell and sample holds its origin, and cores would fight over one shared count.
+            own.origin = Arc::new(Origin::clone(&own.origin));
+        }
+        let mut parser = Parser::new(own);
         scan_lines(&chunk.bytes, chunk.first_line, &mut parser, &mut recorder);
         let mut latest = lock(&section);
         if parser.section().start > latest.start {
