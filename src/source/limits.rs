@@ -27,7 +27,7 @@ pub(super) struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { depth: 12, free_expansion: 1 << 30, ratio: 2000, members: 250_000, spool: 4 << 30, window_log: 27 }
+        Self { depth: 12, free_expansion: 1 << 30, ratio: 2000, members: 250_000, spool: 4 << 30, window_log: 26 }
     }
 }
 
