@@ -60,6 +60,17 @@ impl Values {
         prefetch(self.text.as_str());
     }
 
+    /// For keeping many without an allocation each.
+    pub fn as_parts(&self) -> (&str, &[[u32; 3]]) {
+        (&self.text, &self.places)
+    }
+
+    pub fn set_parts(&mut self, text: &str, places: &[[u32; 3]]) {
+        self.clear();
+        self.text.push_str(text);
+        self.places.extend_from_slice(places);
+    }
+
     pub fn clear(&mut self) {
         self.text.clear();
         self.places.clear();

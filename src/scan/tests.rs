@@ -261,6 +261,27 @@ fn past_the_limits_threads_and_the_size_of_reads_still_change_nothing() {
 }
 
 #[test]
+fn packing_the_hits_of_a_storm_changes_nothing_past_the_limit_either() {
+    let signatures = Signatures::built_in();
+    // Some hosts come again within a chunk, some in a later one and some never.
+    let line = |number: u32| {
+        let (host, second) = (number * number % 23_003 / (1 + number % 3), number / 400);
+        let peer = format!("10.0.{}.{}:{}", host >> 8, host & 255, 5432 + number % 2);
+        format!(
+            "[pod/web-{}/c] E0301 10:00:{second:02}.1 1 a.go:1] dial tcp {peer}: connect: connection refused\n",
+            host % 2
+        )
+    };
+    let text: String = (0..20_000).map(line).collect();
+    for chunk_size in [1 << 16, 1 << 22] {
+        let [fast, slow] =
+            [true, false].map(|shortcuts| report(&signatures, &text, &options(1, chunk_size, shortcuts)));
+        assert!(slow.incidents.iter().any(|incident| incident.subjects_at_least));
+        assert_eq!(difference(&fast, &slow), None);
+    }
+}
+
+#[test]
 fn harmless_lines_count_the_same_whether_or_not_they_are_decoded() {
     let signatures = Signatures::built_in();
     let harmless =

@@ -1,6 +1,8 @@
 //! Folds hits into bounded aggregates. Tallies of consecutive stretches of input merge into that of the whole.
 
 mod cell;
+mod cells;
+mod lone;
 mod recorder;
 mod sample;
 mod scope;
@@ -10,7 +12,8 @@ mod times;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub(crate) use cell::{Cell, Cells, Topic};
+pub(crate) use cell::{Cell, Topic};
+pub(crate) use cells::Cells;
 pub(crate) use recorder::Recorder;
 pub(crate) use sample::Sample;
 pub(crate) use scope::Scope;

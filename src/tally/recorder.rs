@@ -3,7 +3,6 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::cell::SAMPLES_PER_CELL;
 use super::sample::floor;
 use super::{Cell, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::facts::Facts;
@@ -88,7 +87,8 @@ impl<'a> Recorder<'a> {
 
     fn add_verdict(&mut self, record: &Record, verdict: &Verdict) {
         for (recovers, values) in &verdict.recoveries {
-            self.add_to_cell(Topic::Recovery(*recovers), record, values, None);
+            let topic = Topic::Recovery(*recovers);
+            self.add_to_cell(self.cell_key(topic, record, values, None), topic, record, values);
         }
         if verdict.hit.is_none() && !is_trouble(record) {
             return;
@@ -115,30 +115,30 @@ impl<'a> Recorder<'a> {
     }
 
     fn add_hit(&mut self, record: &Record, hit: &Hit, values: &Values, signature: &Signature) {
-        let redactor = self.redactor;
-        let cell = self.add_to_cell(Topic::Fault(hit.signature, hit.reason), record, values, Some(signature));
-        if cell.samples.is_empty() {
-            cell.outdone.clone_from(&hit.outdone);
+        let (topic, redactor) = (Topic::Fault(hit.signature, hit.reason), self.redactor);
+        let key = self.cell_key(topic, record, values, Some(signature));
+        if self.matcher.takes_shortcuts()
+            && are_short(values)
+            && self.tally.cells.add_lone(key, self.start, record, values, hit)
+        {
+            return;
         }
-        if cell.samples.len() < SAMPLES_PER_CELL {
-            cell.samples.push(Sample::new(record, hit.span.clone(), hit.reason_span.clone(), redactor));
-        }
+        let sample = || Sample::new(record, hit.span.clone(), hit.reason_span.clone(), redactor);
+        self.add_to_cell(key, topic, record, values).add_sample(hit, sample);
     }
 
-    fn add_to_cell(
-        &mut self,
-        topic: Topic,
-        record: &Record,
-        values: &Values,
-        signature: Option<&Signature>,
-    ) -> &mut Cell {
+    fn cell_key(&self, topic: Topic, record: &Record, values: &Values, signature: Option<&Signature>) -> u64 {
         let mut key = foldhash::quality::FixedState::default().build_hasher();
         (topic, self.start, record.kind, &record.origin, &record.object).hash(&mut key);
         let identifies =
             |name: &str| IDENTIFYING.contains(&name) || signature.is_none_or(|signature| names_apart(signature, name));
         values.iter().filter(|(name, _)| identifies(name)).for_each(|value| value.hash(&mut key));
+        key.finish()
+    }
+
+    fn add_to_cell(&mut self, key: u64, topic: Topic, record: &Record, values: &Values) -> &mut Cell {
         let (start, redactor) = (self.start, self.redactor);
-        let cell = self.tally.cells.get_or_add(key.finish(), || Cell::new(topic, start, record));
+        let cell = self.tally.cells.get_or_add(key, || Cell::new(topic, start, record));
         cell.add(record);
         if cell.wants_row(values) {
             let row = shortened(values, redactor);
@@ -167,9 +167,13 @@ fn names_apart(signature: &Signature, name: &str) -> bool {
     in_subject || signature.group_by.iter().any(|grouped| grouped == name)
 }
 
+fn are_short(values: &Values) -> bool {
+    values.as_parts().0.len() <= LONGEST_VALUE || values.iter().all(|(_, value)| value.len() <= LONGEST_VALUE)
+}
+
 /// Secrets are masked first, since a cut one may no longer be recognised.
 fn shortened(values: &Values, redactor: Redactor) -> Values {
-    if values.iter().all(|(_, value)| value.len() <= LONGEST_VALUE) {
+    if are_short(values) {
         return values.clone();
     }
     values.changed(|name, value| {

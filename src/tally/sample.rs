@@ -24,9 +24,17 @@ pub(crate) struct Sample {
 
 impl Sample {
     pub fn new(record: &Record, span: Range<usize>, reason_span: Option<Range<usize>>, redactor: Redactor) -> Self {
+        let to_shorten = (!Self::can_be_whole(record)).then_some(Redactor { anonymize: false, ..redactor });
+        Self { to_shorten, ..Self::whole(record, span, reason_span) }
+    }
+
+    pub(super) fn can_be_whole(record: &Record) -> bool {
+        record.text.len() <= LONGEST_KEPT
+    }
+
+    pub(super) fn whole(record: &Record, span: Range<usize>, reason_span: Option<Range<usize>>) -> Self {
         let (at, origin, text) = (record.at, record.origin.clone(), record.text.clone());
-        let to_shorten = (text.len() > LONGEST_KEPT).then_some(Redactor { anonymize: false, ..redactor });
-        Self { at, origin, text, span, reason_span, to_shorten }
+        Self { at, origin, text, span, reason_span, to_shorten: None }
     }
 
     /// Called when a merge keeps it. Most of a chunk's samples are dropped there, as their cell has enough.

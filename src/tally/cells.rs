@@ -1,0 +1,135 @@
+//! A bounded set of cells.
+
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::lone::{LoneHits, Unpacked};
+use super::{Cell, Sample, Topic};
+use crate::cache::prefetch;
+use crate::matching::{Hit, Values};
+use crate::model::{Location, Record};
+
+/// Past this many cells, the crowded signatures have their oldest folded together.
+const MOST_CELLS: usize = 8_000;
+/// Cells lie scattered, and often in another core's cache, so this many are fetched together.
+const BATCH: usize = 16;
+
+/// The cells, and then what merging or freeing them touches.
+fn prefetch_all(cells: SmallVec<[&Cell; 2 * BATCH]>) {
+    cells.iter().for_each(|&cell| prefetch(cell));
+    for cell in cells {
+        cell.times.prefetch();
+        cell.rows.iter().take(1).for_each(Values::prefetch);
+        cell.samples.iter().take(1).filter_map(|sample| sample.text.as_bytes().first()).for_each(prefetch);
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cells {
+    /// By a hash of what identifies each.
+    by_key: HashMap<u64, Box<Cell>>,
+    /// Those of other keys. Merging makes cells of them, so only a recorder's tally has any.
+    lone: LoneHits,
+    overflow: BTreeMap<Topic, Cell>,
+}
+
+impl Cells {
+    pub fn len(&self) -> usize {
+        self.by_key.len() + self.lone.len()
+    }
+
+    /// In the order of the input.
+    pub fn sorted(&self) -> Vec<&Cell> {
+        let mut cells: Vec<_> = self.by_key.iter().map(|(key, cell)| (cell.first_at, *key, &**cell)).collect();
+        cells.sort_unstable_by_key(|(at, key, _)| (*at, *key));
+        cells.into_iter().map(|(.., cell)| cell).chain(self.overflow.values()).collect()
+    }
+
+    pub(super) fn get_or_add(&mut self, key: u64, new: impl FnOnce() -> Cell) -> &mut Cell {
+        self.make_room();
+        self.by_key.entry(key).or_insert_with(|| Box::new(self.lone.take_as_cell(key).unwrap_or_else(new)))
+    }
+
+    /// Does nothing, and returns false, unless the hit is an ordinary one and the first with its key.
+    pub(super) fn add_lone(&mut self, key: u64, stream: Location, record: &Record, values: &Values, hit: &Hit) -> bool {
+        self.make_room();
+        !self.by_key.contains_key(&key) && self.lone.add(key, stream, record, values, hit)
+    }
+
+    pub(super) fn merge(&mut self, later: Self) {
+        let mut cells = later.by_key.into_iter();
+        while cells.len() > 0 {
+            let batch: SmallVec<[_; BATCH]> = cells.by_ref().take(BATCH).collect();
+            let pairs = batch.iter().flat_map(|(key, cell)| self.by_key.get(key).into_iter().chain([cell]));
+            prefetch_all(pairs.map(Box::as_ref).collect());
+            batch.into_iter().for_each(|(key, cell)| self.merge_one(key, cell));
+        }
+        self.merge_lone(&later.lone);
+        later.overflow.into_values().for_each(|mut cell| self.fold(&mut cell));
+        self.overflow.values_mut().flat_map(|cell| &mut cell.samples).for_each(Sample::shorten);
+        self.make_room();
+    }
+
+    fn merge_lone(&mut self, lone: &LoneHits) {
+        let (mut hits, mut unpacked) = (lone.iter().peekable(), Unpacked::default());
+        while hits.peek().is_some() {
+            let batch: SmallVec<[_; BATCH]> = hits.by_ref().take(BATCH).collect();
+            prefetch_all(batch.iter().filter_map(|hit| self.by_key.get(&hit.key)).map(Box::as_ref).collect());
+            for hit in batch {
+                lone.unpack(hit, &mut unpacked);
+                let cell = self.by_key.entry(hit.key).or_insert_with(|| Box::new(hit.empty_cell(&unpacked)));
+                hit.add_to(cell, &unpacked);
+            }
+        }
+    }
+
+    fn merge_one(&mut self, key: u64, mut cell: Box<Cell>) {
+        let kept = match self.by_key.entry(key) {
+            Entry::Occupied(known) => {
+                let known = known.into_mut();
+                known.merge(&mut cell);
+                known
+            }
+            Entry::Vacant(place) => place.insert(cell),
+        };
+        kept.samples.iter_mut().for_each(Sample::shorten);
+    }
+
+    /// Keeps the newest cells of every topic, so that a new fault is still seen whole after days of old ones.
+    fn make_room(&mut self) {
+        if self.len() > MOST_CELLS {
+            self.fold_oldest();
+        }
+    }
+
+    fn fold_oldest(&mut self) {
+        let lone = std::mem::take(&mut self.lone);
+        self.merge_lone(&lone);
+        let mut by_topic = HashMap::<Topic, Vec<_>>::default();
+        for (key, cell) in &self.by_key {
+            by_topic.entry(cell.topic).or_default().push((std::cmp::Reverse(cell.last_at), *key));
+        }
+        let mut by_age = Vec::with_capacity(self.by_key.len());
+        for mut cells in by_topic.into_values() {
+            cells.sort_unstable();
+            by_age.extend(cells.into_iter().enumerate().map(|(rank, (_, key))| (rank, key)));
+        }
+        by_age.sort_unstable();
+        for oldest in by_age[MOST_CELLS / 2..].rchunks(BATCH) {
+            let batch: SmallVec<[_; BATCH]> =
+                oldest.iter().rev().filter_map(|(_, key)| self.by_key.remove(key)).collect();
+            prefetch_all(batch.iter().map(Box::as_ref).collect());
+            batch.into_iter().for_each(|mut cell| self.fold(&mut cell));
+        }
+    }
+
+    fn fold(&mut self, cell: &mut Cell) {
+        match self.overflow.get_mut(&cell.topic) {
+            Some(overflow) => overflow.absorb(cell),
+            None => drop(self.overflow.insert(cell.topic, Cell { is_overflow: true, ..cell.clone() })),
+        }
+    }
+}
