@@ -1,4 +1,4 @@
-//! Runs the stages over the inputs: one thread reads, some match, and the caller's collects.
+//! Runs the stages over the inputs: one thread walks them, workers match, and the caller's collects.
 
 mod buffers;
 mod chunker;
