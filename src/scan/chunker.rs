@@ -11,8 +11,9 @@ pub(super) const LONGEST_LINE: usize = 1 << 20;
 /// How many lines to look back through for the start of a record.
 const CUT_SEARCH: usize = 32;
 const FIRST_READ: usize = 8 << 10;
-/// Lines end in a lone carriage return if this many first bytes hold several, and no newline.
-const ENDING_SEARCH: usize = 8 << 10;
+/// Lines end in a lone carriage return if the first newline comes after several of them, and no sooner than this. A sooner
+/// one ends a progress bar. Only the first `READ_SIZE` bytes are searched.
+const LONGEST_PROGRESS_BAR: usize = 8 << 10;
 pub(super) const READ_SIZE: usize = 128 << 10;
 
 pub(super) struct Chunk {
@@ -114,18 +115,28 @@ impl Chunker {
     fn accept(&mut self, count: usize) {
         let end = self.filled + count;
         self.hasher.iter_mut().for_each(|hasher| hasher.update(&self.buffer[self.filled..end]));
-        if self.ends_with_return.is_none() && (end >= ENDING_SEARCH || self.buffer[self.filled..end].contains(&b'\n')) {
-            return self.settle_line_ending(end);
+        if self.ends_with_return.is_none() {
+            let start = &self.buffer[..end.min(READ_SIZE)];
+            let first_line = memchr::memchr(b'\n', start).map_or(start, |newline| &start[..newline]);
+            let with_return = first_line.len() >= LONGEST_PROGRESS_BAR && has_returns(first_line);
+            if with_return || first_line.len() < end {
+                return self.settle_line_ending(with_return, end);
+            }
         }
         self.split(count);
     }
 
     /// Goes over the input again, of which no line has ended yet.
-    fn settle_line_ending(&mut self, length: usize) {
-        let start = &self.buffer[..length.min(ENDING_SEARCH)];
-        self.ends_with_return = Some(!start.contains(&b'\n') && bytecount::count(start, b'\r') > 1);
-        self.filled = 0;
+    fn settle_line_ending(&mut self, with_return: bool, length: usize) {
+        (self.ends_with_return, self.filled) = (Some(with_return), 0);
         self.split(length);
+    }
+
+    /// For when no more input is at hand.
+    fn end_lines_at_returns(&mut self) {
+        if self.ends_with_return.is_none() && has_returns(&self.buffer[..self.filled]) {
+            self.settle_line_ending(true, self.filled);
+        }
     }
 
     /// Finds where the last line of the new bytes starts, and cuts a line that they make too long.
@@ -168,13 +179,12 @@ impl Chunker {
 
     /// Every whole line.
     pub fn take_lines(&mut self) -> Option<Chunk> {
+        self.end_lines_at_returns();
         self.take(self.line_start, Vec::new())
     }
 
     pub fn finish(mut self) -> (Option<Chunk>, Totals) {
-        if self.ends_with_return.is_none() {
-            self.settle_line_ending(self.filled);
-        }
+        self.end_lines_at_returns();
         self.line_start = self.filled;
         (self.take_lines(), Totals { digest: self.hasher.map_or(0, |hasher| hasher.digest128()), ..self.totals })
     }
@@ -191,6 +201,10 @@ impl Chunker {
     }
 }
 
+fn has_returns(bytes: &[u8]) -> bool {
+    memchr::memchr_iter(b'\r', bytes).nth(1).is_some()
+}
+
 fn count_lines(bytes: &[u8]) -> u64 {
     bytecount::count(bytes, b'\n') as u64 + u64::from(bytes.last().is_some_and(|&last| last != b'\n'))
 }
@@ -200,9 +214,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_few_lines_that_end_in_a_return_are_not_held_back() {
+        let mut chunker = Chunker::new(false);
+        chunker.append(b"a\rb\rc");
+        assert_eq!(chunker.take_lines().unwrap().bytes, b"a\nb\n");
+    }
+
+    #[test]
     fn the_size_of_reads_does_not_decide_how_lines_end() {
         let progress = |updates: usize| "fetching\r".repeat(updates) + "done\nnext\n";
-        for (text, lines) in [("a\rb\rc".to_owned(), 3), (progress(10), 2), (progress(2000), 2002)] {
+        let long = "x".repeat(20_000) + "\rb\rc";
+        for (text, lines) in [("a\rb\rc".to_owned(), 3), (long, 3), (progress(10), 2), (progress(2000), 2002)] {
             for read in [1, 7, FIRST_READ, READ_SIZE] {
                 let mut chunker = Chunker::new(false);
                 text.as_bytes().chunks(read).for_each(|piece| chunker.append(piece));
