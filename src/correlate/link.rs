@@ -60,8 +60,7 @@ struct Linker<'a> {
 }
 
 pub(super) fn link(findings: &mut [Finding<'_>], database: &Database, scanned: &Scanned) -> Parents {
-    let mut parents = choose_parents(findings, database, scanned);
-    unlink_lone_overflows(findings, &mut parents);
+    let parents = choose_parents(findings, database, scanned);
     for (symptom, parent) in parents.iter().enumerate() {
         let Some((cause, shared)) = parent else { continue };
         if matches!(shared, Shared::Paste | Shared::Log | Shared::Object(_)) {
@@ -76,15 +75,15 @@ pub(super) fn link(findings: &mut [Finding<'_>], database: &Database, scanned: &
     parents
 }
 
-/// The hits past the limit have lost the names that set them apart, so they follow a cause only if some kept ones do.
+/// The hits past the limit have lost the names that set them apart, so they follow a cause only if most kept ones do.
 fn unlink_lone_overflows(findings: &[Finding<'_>], parents: &mut Parents) {
-    let links: Vec<_> = (findings.iter().zip(&*parents))
-        .map(|(symptom, parent)| Some((symptom.id, findings[parent.as_ref()?.0].id)))
-        .collect();
-    let of_kept = findings.iter().zip(&links).filter(|(symptom, _)| !symptom.cell.is_overflow);
-    let borne_out: BTreeSet<_> = of_kept.map(|(_, link)| link).collect();
-    for ((symptom, link), parent) in findings.iter().zip(&links).zip(parents) {
-        parent.take_if(|_| symptom.cell.is_overflow && !borne_out.contains(link));
+    for (index, overflow) in findings.iter().enumerate().filter(|(_, finding)| finding.cell.is_overflow) {
+        let cause_of = |index: usize| parents[index].as_ref().map(|(cause, _)| findings[*cause].id);
+        let kept =
+            (0..findings.len()).filter(|&kept| findings[kept].id == overflow.id && !findings[kept].cell.is_overflow);
+        if 2 * kept.clone().filter(|&kept| cause_of(kept) == cause_of(index)).count() <= kept.count() {
+            parents[index] = None;
+        }
     }
 }
 
@@ -159,6 +158,7 @@ fn choose_parents(findings: &[Finding<'_>], database: &Database, scanned: &Scann
         let first = ancestors.filter(|&ancestor| findings[ancestor].id == findings[symptom].id).last();
         parents[symptom] = first.as_ref().and_then(parent_of).map(|parent| (parent, shared));
     }
+    unlink_lone_overflows(findings, &mut parents);
     parents
 }
 

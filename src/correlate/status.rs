@@ -105,11 +105,15 @@ pub(super) fn judge(
 fn continue_overflows(findings: &mut [Finding<'_>]) {
     for index in 0..findings.len() {
         let overflow = &findings[index];
-        let Some(span) = overflow.span.as_ref().filter(|_| overflow.cell.is_overflow && !overflow.is_open()) else {
-            continue;
-        };
-        let alike = findings.iter().filter(|kept| kept.cell.topic == overflow.cell.topic);
-        let mut in_order: Vec<_> = alike.filter_map(|kept| Some((kept.span.as_ref()?, kept))).collect();
+        let fell_silent = overflow.is_log() && !overflow.is_open() && overflow.recovered_at.is_none();
+        let Some(span) = overflow.span.as_ref().filter(|_| overflow.cell.is_overflow && fell_silent) else { continue };
+        let alike = findings.iter().filter(|kept| {
+            (kept.cell.topic, kept.cell.stream) == (overflow.cell.topic, overflow.cell.stream)
+                && overflow.group.iter().zip(&kept.group).all(|(ours, theirs)| ours.is_none() || ours == theirs)
+        });
+        // What was going on beside them says nothing of them.
+        let mut in_order: Vec<_> =
+            alike.filter_map(|kept| Some((kept.span.as_ref().filter(|kept| kept.first >= span.last)?, kept))).collect();
         in_order.sort_by_key(|(span, _)| span.first);
         let mut reached = span.last;
         let mut unbroken = in_order.into_iter().take_while(|(span, _)| {
@@ -120,8 +124,7 @@ fn continue_overflows(findings: &mut [Finding<'_>]) {
         if let Some((_, open)) = unbroken.find(|(_, kept)| kept.is_open()) {
             let (status, because) = (open.status, open.status_because.clone());
             let overflow = &mut findings[index];
-            (overflow.status, overflow.status_because) = (status, because);
-            (overflow.recovered_at, overflow.is_noise) = (None, false);
+            (overflow.status, overflow.status_because, overflow.is_noise) = (status, because, false);
         }
     }
 }

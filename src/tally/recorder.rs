@@ -49,6 +49,9 @@ impl<'a> Recorder<'a> {
         for (at, reason) in concluded.gaps {
             self.tally.add_gap(at.source, reason);
         }
+        for doubt in concluded.withheld.into_iter().filter(|doubt| self.scope.includes(doubt, &Values::default())) {
+            self.tally.add_gap(doubt.at.source, doubt.text);
+        }
         for record in concluded.records {
             let section = from.streams.range(..=record.at).next_back().map(|(start, _)| *start);
             self.start =

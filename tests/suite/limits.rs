@@ -122,9 +122,22 @@ fn a_storm_past_the_limit_that_ended_is_not_the_start_of_a_later_fault() {
 }
 
 #[test]
+fn a_storm_past_the_limit_is_not_kept_open_by_a_like_fault_beside_it() {
+    let storm = |second: u32| (30 * second..30 * (second + 1)).map(move |number| error_at(second, &refused(number)));
+    let cache = |second| error_at(second, "dial tcp 10.9.0.1:6379: connect: connection refused");
+    let line = |second: u32| if second.is_multiple_of(20) { cache(second) } else { info_at(second) };
+    let log = (0..4000).flat_map(|second| storm(second).filter(move |_| second < 300).chain([line(second)]));
+    let report = scan(log.collect::<String>());
+    let states: Vec<_> = report.incidents.iter().map(|incident| (incident.count, incident.is_open())).collect();
+    assert_eq!(states, [(200, true), (9000, false)]);
+}
+
+#[test]
 fn folded_pods_are_not_blamed_on_the_trouble_of_whoever_logged_about_them() {
     let full = |second| error_at(second, "write /var/log/audit.log: no space left on device");
-    let report = scan_with(&BUILT_IN, vec![input("kubelet.log", full(0) + &crashes_in_turn() + &full(11_000))]);
+    let nameless = error_at(11_000, "back-off 5m0s restarting failed container=app");
+    let log = full(0) + &crashes_in_turn() + &nameless + &full(11_000);
+    let report = scan_with(&BUILT_IN, vec![input("kubelet.log", log)]);
     let crashes = report.incidents.iter().find(|incident| incident.id == "container-crash-loop").unwrap();
     assert_eq!((crashes.count, crashes.subjects_at_least), (11_000, true));
 }
@@ -165,9 +178,13 @@ fn service(app: &str, target: u16) -> Value {
     )
 }
 
-fn scan_list(items: impl Iterator<Item = Value>) -> Report {
+fn listing(items: impl Iterator<Item = Value>) -> String {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": items.collect::<Vec<_>>()});
-    scan(format!("$ kubectl get nodes,pods,services -A -o json\n{list:#}"))
+    format!("$ kubectl get nodes,pods,services -A -o json\n{list:#}")
+}
+
+fn scan_list(items: impl Iterator<Item = Value>) -> Report {
+    scan(listing(items))
 }
 
 #[test]
@@ -186,6 +203,12 @@ fn a_service_before_more_workloads_than_are_known_is_not_blamed() {
         let gap = "Service web may be faulty, but has over 32 workloads to compare with\n";
         assert_eq!(gaps(&report), if is_incomplete { gap } else { "" });
     }
+}
+
+#[test]
+fn a_crowded_service_leaves_other_namespaces_an_all_clear() {
+    let list = listing((0..33).map(|number| web_pod(&word(number), "web")).chain([service("web", 81)]));
+    assert_eq!(["shop", "other"].map(|namespace| Sandbox::new().report(&["-n", namespace], list.clone()).0), [3, 0]);
 }
 
 #[test]

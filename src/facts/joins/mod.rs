@@ -57,6 +57,10 @@ impl<'a> Conclusion<'a> {
         self.with("unconfirmed", true)
     }
 
+    fn is_unconfirmed(&self) -> bool {
+        self.text.contains("\tunconfirmed=")
+    }
+
     fn in_container(self, name: &'a str) -> Self {
         Self { container: Some(name).filter(|name| !name.is_empty()), ..self }
     }
@@ -86,6 +90,8 @@ pub(crate) struct Concluded {
     pub records: Vec<Record>,
     /// Where a limit stopped a comparison, and which.
     pub gaps: Vec<(Location, String)>,
+    /// Each says why a limit leaves its object in doubt.
+    pub withheld: Vec<Record>,
 }
 
 /// What the joins have found so far.
@@ -93,6 +99,7 @@ struct Joins<'a> {
     cluster: &'a Cluster,
     found: Vec<Conclusion<'a>>,
     gaps: Vec<(Location, String)>,
+    withheld: Vec<Conclusion<'a>>,
 }
 
 impl<'a> Joins<'a> {
@@ -126,7 +133,7 @@ impl<'a> Joins<'a> {
 
 pub(super) fn conclusions(cluster: &Cluster) -> Concluded {
     let callers = addresses::callers(cluster);
-    let mut joins = Joins { cluster, found: Vec::new(), gaps: Vec::new() };
+    let mut joins = Joins { cluster, found: Vec::new(), gaps: Vec::new(), withheld: Vec::new() };
     probes::join(&mut joins);
     services::join(&mut joins, &callers);
     addresses::join(&mut joins, &callers);
@@ -136,7 +143,11 @@ pub(super) fn conclusions(cluster: &Cluster) -> Concluded {
     system::join(&mut joins);
     let mut seen: BTreeSet<(&ObjectRef, String)> = BTreeSet::new();
     let distinct = joins.found.into_iter().filter(|found| seen.insert((&found.about.id, found.text.clone())));
-    Concluded { records: distinct.map(Conclusion::into_record).collect(), gaps: joins.gaps }
+    Concluded {
+        records: distinct.map(Conclusion::into_record).collect(),
+        gaps: joins.gaps,
+        withheld: joins.withheld.into_iter().map(Conclusion::into_record).collect(),
+    }
 }
 
 fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {

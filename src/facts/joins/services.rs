@@ -34,18 +34,17 @@ pub(super) fn join<'a>(joins: &mut Joins<'a>, callers: &Callers<'a>) {
         let found = found?.with("service", &service.id.name).with("callers", called_by);
         // There may be more, and one of them may be what it is meant for.
         if behind.len() > MOST_BEHIND {
-            crowded.push(service);
+            crowded.extend((!found.is_unconfirmed()).then_some(service));
             return None;
         }
         Some(found)
     };
     joins.each(cluster.all("Service"), conclude);
-    joins.gaps.extend(crowded.first().map(|first| (first.object.at, too_crowded(first, crowded.len() - 1))));
-}
-
-fn too_crowded(service: &Known, more: usize) -> String {
-    let others = if more > 0 { format!(" (and {more} more)") } else { String::new() };
-    format!("Service {}{others} may be faulty, but has over {MOST_BEHIND} workloads to compare with", service.id.name)
+    joins.withheld.extend(crowded.into_iter().map(|service| {
+        let name = &service.id.name;
+        let text = format!("Service {name} may be faulty, but has over {MOST_BEHIND} workloads to compare with");
+        Conclusion { about: service, container: None, text }
+    }));
 }
 
 fn scaled_to_zero<'a>(cluster: &'a Cluster, service: &Known, behind: &[ObjectRef]) -> Option<Conclusion<'a>> {
