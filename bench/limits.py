@@ -10,6 +10,7 @@ import argparse
 import gzip
 import io
 import itertools
+import lzma
 import shutil
 import tarfile
 import tempfile
@@ -18,7 +19,7 @@ import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from run import ROOT, Work, peak_mib, release_binary, row
+from run import ROOT, Work, mostly_healthy, peak_mib, release_binary, row
 
 CAPS = ["timeout", "--foreground", "--signal=KILL", "120", "prlimit", f"--data={1 << 30}"]
 MANY = 500_000
@@ -94,6 +95,20 @@ def distinct_errors() -> bytes:
     return each(MANY, KLOG + " {name} {name} {name} is odd\n")
 
 
+def long_log() -> bytes:
+    """Longer than the widest window."""
+    return "\n".join(itertools.islice(mostly_healthy(), 700_000)).encode()
+
+
+def widest_xz(content: bytes) -> bytes:
+    """The window of `xz -9`, without its effort."""
+    return lzma.compress(content, filters=[{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": 64 << 20}])
+
+
+def crowded_bundle() -> bytes:
+    return tar([("pods.txt", failing_rows(38_000)), ("long.log", long_log()), *logs(45_000)])
+
+
 def several_limits() -> bytes:
     large = [("pods.txt", failing_rows(MANY)), ("errors.log", distinct_errors()), ("all.log", every_signature(150))]
     return tar(itertools.chain(large, logs(250_000)))
@@ -113,6 +128,11 @@ INPUTS: dict[str, Callable[[], bytes]] = {
     "249,000 files and 38,000 failing pods, just within both limits": lambda: tar(
         [("pods.txt", failing_rows(38_000)), *logs(249_000)]
     ),
+    "A long log in `xz -9`": lambda: widest_xz(long_log()),
+    "`xz -9` inside `xz -9`, both windows full": lambda: widest_xz(
+        tar([("a.log", long_log()), ("b.log.xz", widest_xz(long_log()))])
+    ),
+    "45,000 files, 38,000 failing pods and a long log in `xz -9`": lambda: widest_xz(crowded_bundle()),
     "Past the limits on files, objects, templates and incidents at once": several_limits,
 }
 
