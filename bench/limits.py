@@ -11,7 +11,6 @@ import gzip
 import io
 import itertools
 import lzma
-import shutil
 import tarfile
 import tempfile
 import time
@@ -19,7 +18,7 @@ import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from run import ROOT, Work, mostly_healthy, peak_mib, release_binary, row
+from run import ROOT, Work, chosen_binary, mostly_healthy, peak_mib, require, row
 
 CAPS = ["timeout", "--foreground", "--signal=KILL", "120", "prlimit", f"--data={1 << 30}"]
 MANY = 500_000
@@ -141,13 +140,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, help="the logtriage to measure (default: a fresh release build)")
     options = parser.parse_args()
-    if options.binary and not options.binary.is_file():
-        parser.error(f"{options.binary} is not a file")
-    for tool in ["time", "timeout", "prlimit", *([] if options.binary else ["cargo"])]:
-        if not shutil.which(tool):
-            parser.error(f"{tool} is not on the PATH")
+    require(parser, [], ["time", "timeout", "prlimit"])
 
-    binary = options.binary.resolve() if options.binary else release_binary()
+    binary = chosen_binary(parser, options.binary)
     row("Input", "Peak, MiB", "Seconds")
     row(*["---"] * 3)
     with tempfile.TemporaryDirectory(prefix="logtriage-bench-") as folder:

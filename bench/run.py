@@ -204,7 +204,20 @@ def benchmark(binary: Path, corpus: Path, options: argparse.Namespace, scratch: 
     row("Ten times the input", timing, "", growth, "11x, same memory", f"{timing.peak_mib:.0f}")
 
 
-def release_binary() -> Path:
+def require(parser: argparse.ArgumentParser, files: Iterable[Path | None], tools: Iterable[str]) -> None:
+    for file in files:
+        if file and not file.is_file():
+            parser.error(f"{file} is not a file")
+    for tool in tools:
+        if not shutil.which(tool):
+            parser.error(f"{tool} is not on the PATH")
+
+
+def chosen_binary(parser: argparse.ArgumentParser, given: Path | None) -> Path:
+    """The one given, or else a fresh release build."""
+    require(parser, [given], [] if given else ["cargo"])
+    if given:
+        return given.resolve()
     subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     return ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/logtriage"
 
@@ -219,14 +232,9 @@ def main() -> None:
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be at least 1")
-    for file in (options.corpus, options.binary, options.archive):
-        if file and not file.is_file():
-            parser.error(f"{file} is not a file")
-    for tool in ["rg", "time", *(["xz"] if options.archive else []), *([] if options.binary else ["cargo"])]:
-        if not shutil.which(tool):
-            parser.error(f"{tool} is not on the PATH")
+    require(parser, [options.corpus, options.archive], ["rg", "time", *(["xz"] if options.archive else [])])
 
-    binary = options.binary.resolve() if options.binary else release_binary()
+    binary = chosen_binary(parser, options.binary)
     with tempfile.TemporaryDirectory(prefix="logtriage-bench-") as folder:
         scratch = Path(folder)
         corpus = options.corpus or write(scratch / "corpus.log", mostly_healthy(), options.megabytes * MB)
