@@ -76,7 +76,7 @@ pub(super) fn link(findings: &mut [Finding<'_>], database: &Database, scanned: &
 }
 
 /// The hits past the limit have lost the names that set them apart, so they follow a cause only if most kept ones do.
-fn unlink_lone_overflows(findings: &[Finding<'_>], parents: &mut Parents) {
+fn unlink_stray_overflows(findings: &[Finding<'_>], parents: &mut Parents) {
     for (index, overflow) in findings.iter().enumerate().filter(|(_, finding)| finding.cell.is_overflow) {
         let cause_of = |index: usize| parents[index].as_ref().map(|(cause, _)| findings[*cause].id);
         let kept =
@@ -158,7 +158,7 @@ fn choose_parents(findings: &[Finding<'_>], database: &Database, scanned: &Scann
         let first = ancestors.filter(|&ancestor| findings[ancestor].id == findings[symptom].id).last();
         parents[symptom] = first.as_ref().and_then(parent_of).map(|parent| (parent, shared));
     }
-    unlink_lone_overflows(findings, &mut parents);
+    unlink_stray_overflows(findings, &mut parents);
     parents
 }
 

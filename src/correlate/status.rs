@@ -106,27 +106,39 @@ fn continue_overflows(findings: &mut [Finding<'_>]) {
     for index in 0..findings.len() {
         let overflow = &findings[index];
         let fell_silent = overflow.is_log() && !overflow.is_open() && overflow.recovered_at.is_none();
-        let Some(span) = overflow.span.as_ref().filter(|_| overflow.cell.is_overflow && fell_silent) else { continue };
-        let alike = findings.iter().filter(|kept| {
-            (kept.cell.topic, kept.cell.stream) == (overflow.cell.topic, overflow.cell.stream)
-                && overflow.group.iter().zip(&kept.group).all(|(ours, theirs)| ours.is_none() || ours == theirs)
-        });
-        // What was going on beside them says nothing of them.
-        let mut in_order: Vec<_> =
-            alike.filter_map(|kept| Some((kept.span.as_ref().filter(|kept| kept.first >= span.last)?, kept))).collect();
-        in_order.sort_by_key(|(span, _)| span.first);
-        let mut reached = span.last;
-        let mut unbroken = in_order.into_iter().take_while(|(span, _)| {
-            let follows = span.first.0 <= reached.0.saturating_add_unsigned(QUIET_SECONDS);
-            reached = reached.max(span.last);
-            follows
-        });
-        if let Some((_, open)) = unbroken.find(|(_, kept)| kept.is_open()) {
+        if overflow.cell.is_overflow
+            && fell_silent
+            && let Some(open) = open_sequel(overflow, findings)
+        {
             let (status, because) = (open.status, open.status_because.clone());
             let overflow = &mut findings[index];
             (overflow.status, overflow.status_because, overflow.is_noise) = (status, because, false);
         }
     }
+}
+
+/// The first open finding that like ones in the same log lead on to, from the end of `earlier` and with no quiet between.
+fn open_sequel<'f, 'a>(earlier: &Finding<'a>, findings: &'f [Finding<'a>]) -> Option<&'f Finding<'a>> {
+    let end = earlier.span.as_ref()?.last;
+    let alike = findings.iter().filter(|kept| {
+        (kept.cell.topic, kept.cell.stream) == (earlier.cell.topic, earlier.cell.stream)
+            && earlier.group.iter().zip(&kept.group).all(|(ours, theirs)| ours.is_none() || ours == theirs)
+    });
+    // What was going on beside it says nothing of it.
+    let mut later: Vec<_> =
+        alike.filter_map(|kept| Some((kept.span.as_ref().filter(|span| span.first >= end)?, kept))).collect();
+    later.sort_by_key(|(span, _)| span.first);
+    let mut reached = end;
+    for (span, kept) in later {
+        if span.first.0 > reached.0.saturating_add_unsigned(QUIET_SECONDS) {
+            break;
+        }
+        if kept.is_open() {
+            return Some(kept);
+        }
+        reached = reached.max(span.last);
+    }
+    None
 }
 
 impl Judge<'_> {

@@ -30,10 +30,10 @@ pub(super) struct Assembler {
 
 impl Assembler {
     pub fn flush(&mut self, sink: &mut dyn Sink) {
-        let is_help = matches!(self.shape, Shape::Usage { .. }) || self.record.text.starts_with(FLAG_LISTING);
         if !std::mem::take(&mut self.is_open) {
             return;
         }
+        let is_help = matches!(self.shape, Shape::Usage { .. }) || self.record.text.starts_with(FLAG_LISTING);
         if is_help || self.record.text.is_empty() {
             return sink.pass_over(&self.record.origin);
         }
