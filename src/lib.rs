@@ -15,6 +15,7 @@ mod cache;
 mod correlate;
 mod facts;
 mod matching;
+mod memory;
 mod model;
 mod parse;
 mod redact;

@@ -13,26 +13,36 @@ use crate::model::object::COMPONENT;
 use crate::signature::Database;
 
 /// What links are judged by, worked out once for each finding.
-pub(super) struct Ends {
+pub(super) struct Ends<'a> {
     /// The objects that it is about.
     pub objects: Vec<ObjectRef>,
     /// A bit for each of their names. Findings that share no bit share no object.
     pub object_bits: u64,
     /// What it depends on, as a caller.
     pub callees: Arc<[ObjectRef]>,
-    pub claims: Vec<String>,
+    /// The claims that it names, and those that its pod mounts.
+    claims: (Vec<&'a str>, &'a [String]),
 }
 
 /// Lists of callees, and the same with the workloads behind them. All the pods of a gateway share one long list.
 type WithBackends = HashMap<Vec<ObjectRef>, Arc<[ObjectRef]>>;
 
-impl Ends {
-    pub fn of_all(findings: &[Finding<'_>], database: &Database, scanned: &Scanned) -> Vec<Self> {
+impl<'a> Ends<'a> {
+    pub fn claims(&self) -> impl Iterator<Item = &str> {
+        self.claims.0.iter().copied().chain(self.claims.1.iter().map(String::as_str))
+    }
+
+    pub fn of_all(findings: &'a [Finding<'_>], database: &Database, scanned: &'a Scanned) -> Vec<Self> {
         let mut with_backends = WithBackends::default();
         findings.iter().map(|finding| Self::of(finding, database, scanned, &mut with_backends)).collect()
     }
 
-    fn of(finding: &Finding<'_>, database: &Database, scanned: &Scanned, with_backends: &mut WithBackends) -> Self {
+    fn of(
+        finding: &'a Finding<'_>,
+        database: &Database,
+        scanned: &'a Scanned,
+        with_backends: &mut WithBackends,
+    ) -> Self {
         let (who, facts) = (&finding.who, &scanned.tally.facts);
         let is_about_a_workload = who.named.iter().chain(&who.about).any(is_workload);
         let writer = who.writer.iter().filter(|_| !is_about_a_workload);
@@ -87,8 +97,7 @@ impl Ends {
             callees.iter().cloned().chain(backends).filter(|callee| seen.insert(callee.clone())).collect()
         }));
 
-        let mut claims: Vec<String> = finding.values("claim").map(str::to_owned).collect();
-        claims.extend(who.pod().into_iter().flat_map(|pod| facts.pod_details(pod, None).claims));
+        let claims = (finding.values("claim").collect(), who.pod().map_or(&[][..], |pod| facts.claims_of(pod)));
         let bit = |object: &ObjectRef| 1 << (FixedState::default().hash_one(&object.name) % 64);
         let object_bits = objects.iter().map(bit).fold(0, |bits, bit| bits | bit);
         Self { objects, object_bits, callees, claims }

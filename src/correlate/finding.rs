@@ -116,11 +116,11 @@ impl Who {
 fn runner_of(cell: &Cell, scanned: &Scanned) -> Option<ObjectRef> {
     let (origin, facts) = (&cell.origin, &scanned.tally.facts);
     let runner = |name: &str| facts.runner_named(name, origin.namespace.as_deref());
-    let source = scanned.sources.get(cell.stream.source as usize)?;
+    let source = (cell.kind == RecordKind::Log).then(|| scanned.sources.name(cell.stream.source))?;
     // A line that names its own program says more than the name of its file.
-    let names_itself = origin.component.as_ref().is_some_and(|program| !source.name.contains(program));
-    let in_path = || names_in_path(&source.name).find_map(runner).filter(|_| !names_itself);
-    (cell.kind == RecordKind::Log).then(|| origin.component.as_deref().and_then(runner).or_else(in_path))?
+    let names_itself = origin.component.as_ref().is_some_and(|program| !source.contains(program));
+    let in_path = || names_in_path(&source).find_map(runner).filter(|_| !names_itself);
+    origin.component.as_deref().and_then(runner).or_else(in_path)
 }
 
 /// `cart` in `cart.txt`, `shop_cart.log`, `cart-logs.txt` or `cart/logs.txt`.

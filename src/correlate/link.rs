@@ -54,7 +54,7 @@ pub(super) type Parents = Vec<Option<(usize, Shared)>>;
 struct Linker<'a> {
     findings: &'a [Finding<'a>],
     scanned: &'a Scanned,
-    ends: Vec<Ends>,
+    ends: Vec<Ends<'a>>,
     /// The workloads with open findings in each source.
     troubled: BTreeMap<u32, BTreeSet<&'a str>>,
 }
@@ -197,7 +197,7 @@ impl Linker<'_> {
         match share {
             "cluster" | "workload" | "node" | SAME_FAILURE => true,
             "service" => !self.ends[symptom].callees.is_empty() || is_named(),
-            "claim" => !self.ends[symptom].claims.is_empty(),
+            "claim" => self.ends[symptom].claims().next().is_some(),
             _ => is_named() || self.findings[cause].signature.borrow.iter().any(|borrowed| borrowed == share),
         }
     }
@@ -279,10 +279,9 @@ impl Linker<'_> {
                     .map(|name| Shared::Callee(name.to_owned()))
             }
             "claim" => from_ends
-                .claims
-                .iter()
-                .find(|claim| to_ends.claims.contains(claim))
-                .map(|claim| Shared::Value(share.to_owned(), claim.clone())),
+                .claims()
+                .find(|claim| to_ends.claims().any(|other| other == *claim))
+                .map(|claim| Shared::Value(share.to_owned(), claim.to_owned())),
             name => match from.values(name).find(|value| to.values(name).any(|other| other == *value)) {
                 Some(value) => Some(Shared::Value(name.to_owned(), value.to_owned())),
                 // A cause that borrows a value never names it.

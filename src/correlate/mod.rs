@@ -12,7 +12,7 @@ mod status;
 
 pub(crate) use finding::Finding;
 pub(crate) use group::{Branch, Group};
-pub(crate) use scanned::{Scanned, SourceSummary, Timeline};
+pub(crate) use scanned::{Scanned, Timeline};
 
 use crate::signature::Database;
 

@@ -1,12 +1,10 @@
 //! Everything that a scan gathered, and the one timeline that its times are put on.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
 
 use crate::model::report::Skipped;
 use crate::model::{Location, Stamp, Timestamp};
-use crate::source::SourceInfo;
-use crate::tally::{Span, Tally, Times};
+use crate::tally::{Sources, Span, Tally, Times};
 
 /// A source up to this long is taken for something that a person chose and pasted.
 pub(super) const LONGEST_PASTE: u64 = 400;
@@ -14,23 +12,13 @@ pub(super) const LONGEST_PASTE: u64 = 400;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scanned {
     pub tally: Tally,
-    pub sources: Vec<SourceSummary>,
+    pub sources: Sources,
     pub skipped: Vec<Skipped>,
     pub skipped_more: u64,
     /// In all sources so far, copies included.
     pub lines: u64,
-}
-
-/// Small, because every file has one until the end.
-#[derive(Clone, Debug)]
-pub(crate) struct SourceSummary {
-    pub name: Box<str>,
-    modified: Option<Timestamp>,
-    /// Hashes of the names that its path gives.
-    writer: [Option<NonZeroU32>; 4],
-    pub lines: u64,
-    pub bytes: u64,
-    pub is_copy: bool,
+    /// Something was given up to stay within the budget of memory.
+    pub was_over_budget: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -41,18 +29,6 @@ pub(crate) struct Timeline {
     pub span: Option<Span>,
     /// The closest that the input comes to saying when it was captured.
     pub newest: Option<Timestamp>,
-}
-
-impl SourceSummary {
-    pub fn new(SourceInfo { name, origin, modified, .. }: SourceInfo) -> Self {
-        let names = [origin.pod, origin.namespace, origin.container, origin.node];
-        let writer = names.map(|name| NonZeroU32::new(xxhash_rust::xxh3::xxh3_64(name?.as_bytes()) as u32 | 1));
-        Self { name: name.into(), modified, writer, lines: 0, bytes: 0, is_copy: false }
-    }
-
-    pub fn may_share_writer(&self, other: &Self) -> bool {
-        self.writer.iter().zip(&other.writer).all(|(a, b)| a.is_none() || b.is_none() || a == b)
-    }
 }
 
 impl Timeline {
@@ -80,9 +56,7 @@ impl Scanned {
             let anchor = anchors.entry(source).or_insert(Timestamp(time.seconds));
             *anchor = Timestamp(time.seconds.max(anchor.0));
         }
-        let modified =
-            self.sources.iter().filter_map(|source| source.modified).filter(|time| Stamp::unix(time.0).is_some()).max();
-        let default_anchor = anchors.values().max().copied().or(modified).unwrap_or(now);
+        let default_anchor = anchors.values().max().copied().or(self.sources.modified).unwrap_or(now);
         let mut timeline = Timeline { anchors, default_anchor, span: None, newest: None };
         let spans = stamps.filter_map(|(source, time)| {
             let mut times = Times::default();
@@ -98,18 +72,12 @@ impl Scanned {
         Timeline { span, ..timeline }
     }
 
-    pub fn lines_in(&self, source: u32) -> u64 {
-        self.sources.get(source as usize).map_or(0, |source| source.lines)
-    }
-
     pub fn is_paste(&self, source: u32) -> bool {
-        self.lines_in(source) <= LONGEST_PASTE
+        self.sources.lines_in(source) <= LONGEST_PASTE
     }
 
     /// The last line of the section that starts at `start`.
     pub fn end_of(&self, start: Location) -> u64 {
-        let next = self.tally.streams.range(Location { line: start.line + 1, ..start }..).next();
-        next.filter(|(next, _)| next.source == start.source)
-            .map_or(self.lines_in(start.source), |(next, _)| next.line - 1)
+        self.tally.streams.start_after(start).map_or(self.sources.lines_in(start.source), |next| next.line - 1)
     }
 }

@@ -43,7 +43,7 @@ struct Judge<'a> {
     database: &'a Database,
     scanned: &'a Scanned,
     timeline: &'a Timeline,
-    /// How far each container or program went on logging, over all its files.
+    /// How far each container or program that has hits went on logging, over all its files.
     logged_until: BTreeMap<Writer<'a>, Timestamp>,
 }
 
@@ -69,9 +69,12 @@ pub(super) fn judge(
     timeline: &Timeline,
 ) {
     let mut judge = Judge { database, scanned, timeline, logged_until: BTreeMap::new() };
-    for (start, stream) in &scanned.tally.streams {
-        if let (Some(writer), Some(time)) = (writer(&stream.origin), judge.time_of(start.source, stream.last)) {
-            judge.logged_until.entry(writer).and_modify(|until| *until = time.max(*until)).or_insert(time);
+    let mut writers: Vec<_> = cells.iter().filter_map(|cell| writer(&cell.origin)).collect();
+    writers.sort_unstable();
+    for (start, stream) in scanned.tally.streams.iter() {
+        let place = writer(&stream.origin).and_then(|writer| writers.binary_search(&writer).ok());
+        if let (Some(place), Some(time)) = (place, judge.time_of(start.source, stream.last)) {
+            judge.logged_until.entry(writers[place]).and_modify(|until| *until = time.max(*until)).or_insert(time);
         }
     }
     let recoveries = Recoveries::new(cells, scanned, timeline);
@@ -274,7 +277,7 @@ impl Judge<'_> {
     /// Whether `lines` more lines without the fault would mean anything.
     fn quiet_can_end(&self, finding: &Finding<'_>, lines: u64) -> bool {
         let (cell, consequences) = (finding.cell, self.database.consequences(finding.id));
-        let Some(stream) = self.scanned.tally.streams.get(&cell.stream) else { return false };
+        let Some(stream) = self.scanned.tally.streams.get(cell.stream) else { return false };
         // In a stream of several pods, the others go on whatever has become of this one.
         let has_fallen_silent = (consequences.exits || cell.is_fatal)
             && cell.origin.pod.is_some()
@@ -294,7 +297,7 @@ impl Judge<'_> {
     /// With `quietly`, a paste counts only from its last error of any kind: it may be excerpts from different hours.
     fn afterwards(&self, finding: &Finding<'_>, quietly: bool) -> Afterwards {
         let (cell, source) = (finding.cell, finding.cell.stream.source);
-        let Some(stream) = self.scanned.tally.streams.get(&cell.stream) else { return Afterwards::default() };
+        let Some(stream) = self.scanned.tally.streams.get(cell.stream) else { return Afterwards::default() };
         let (mut line, mut time) = (cell.last_at.line, finding.span.as_ref().map(|span| span.last));
         if quietly && self.scanned.is_paste(source) && self.scanned.lines <= LONGEST_PASTE {
             line = stream.last_trouble.map_or(line, |(last, _)| last.max(line));

@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::effort::{Effort, LOOKUP};
 use super::object::{Detail, Object, PodSpec};
 use super::postings::Postings;
-use super::sightings::{Namespaces, combine};
-use super::{Clues, Facts, Health, Listing, Scope, names};
+use super::sightings::{self, Namespaces};
+use super::store::{Clues, Store};
+use super::{Health, Listing, Scope, names};
 use crate::model::{ObjectRef, Stamp};
 
 pub(super) const WORKLOAD_KINDS: [&str; 4] = ["Deployment", "StatefulSet", "DaemonSet", "Job"];
@@ -17,7 +17,7 @@ pub(super) const WORKLOAD_KINDS: [&str; 4] = ["Deployment", "StatefulSet", "Daem
 #[derive(Clone, Debug)]
 pub(super) struct Known {
     pub id: ObjectRef,
-    pub object: Arc<Object>,
+    pub object: Object,
 }
 
 impl Known {
@@ -57,14 +57,9 @@ pub(super) struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(facts: &Facts) -> Self {
-        let namespaces = Namespaces::new(facts);
-        let mut grouped: BTreeMap<ObjectRef, Vec<&Arc<Object>>> = BTreeMap::new();
-        for ((id, source), object) in &facts.sightings {
-            grouped.entry(namespaces.locate(id, Some(*source))).or_default().push(object);
-        }
-        let objects = grouped.into_iter().map(|(id, sightings)| Known { id, object: combine(sightings) }).collect();
-        let mut cluster = Self { objects, newest: facts.newest, ..Self::default() };
+    pub fn new(store: &Store, newest: Option<Stamp>) -> Self {
+        let namespaces = Namespaces::new(store);
+        let mut cluster = Self { objects: sightings::unpack(store, &namespaces), newest, ..Self::default() };
         for (index, Known { id, object }) in cluster.objects.iter().enumerate() {
             cluster.by_name.entry(id.name.clone()).or_default().push(index);
             cluster.namespaces.extend(id.namespace.clone());
@@ -85,46 +80,46 @@ impl Cluster {
             let labels = cluster.find(workload).and_then(|known| cluster.pod_labels(known)).cloned();
             for index in indexes.iter().filter(|_| labels.is_some()) {
                 if let Some(pod) = cluster.objects.get_mut(*index).filter(|pod| pod.object.labels.is_none()) {
-                    Arc::make_mut(&mut pod.object).labels.clone_from(&labels);
+                    pod.object.labels.clone_from(&labels);
                 }
             }
         }
         cluster.pod_owners = pods.keys().map(|workload| workload.name.clone()).collect();
         cluster.pods = pods;
-        for (id, clues) in &facts.clues {
-            let id = cluster.find(id).map_or_else(|| namespaces.locate(id, None), |known| known.id.clone());
+        for (id, clues) in store.clues() {
+            let id = cluster.find(&id).map_or_else(|| namespaces.locate(id, None), |known| known.id.clone());
             let workload = cluster.workload_of(&id);
-            cluster.clues.entry(workload).or_default().entry(id).or_default().extend(clues.clone());
+            cluster.clues.entry(workload).or_default().entry(id).or_default().extend(clues.unpack());
         }
         for (id, node) in cluster.stranded_pods() {
             let index = cluster.objects.binary_search_by(|known| known.id.cmp(&id));
             if let Some(pod) = index.ok().and_then(|index| cluster.objects.get_mut(index)) {
-                let pod = Arc::make_mut(&mut pod.object);
-                (pod.health, pod.node) = (Health::NotReady, Some(node));
+                (pod.object.health, pod.object.node) = (Health::NotReady, Some(node));
             }
         }
-        if !facts.overflowed {
-            cluster.accept_listings(facts, &namespaces);
+        if !store.overflowed {
+            cluster.accept_listings(store, &namespaces);
         }
         cluster.postings = cluster.index_relations();
         cluster
     }
 
-    fn accept_listings(&mut self, facts: &Facts, namespaces: &Namespaces<'_>) {
+    fn accept_listings(&mut self, store: &Store, namespaces: &Namespaces) {
         /// Nobody pastes excerpts of this many kinds.
         const KINDS_IN_A_SNAPSHOT: usize = 6;
-        let kinds: BTreeSet<&String> = facts.listings.iter().map(|listing| &listing.kind).collect();
+        let kinds: BTreeSet<String> = store.listings().map(|listing| listing.kind).collect();
         // One table on its own is as likely to be a pasted excerpt as a snapshot.
-        let sources: BTreeSet<u32> = facts.sightings.keys().map(|(_, source)| *source).collect();
-        let is_complete = |listing: &&Listing| {
-            !listing.presumed || (listing.opens_source && sources.len() > 1) || kinds.len() >= KINDS_IN_A_SNAPSHOT
+        let is_complete = |listing: &Listing| {
+            !listing.presumed
+                || (listing.opens_source && store.has_several_sources())
+                || kinds.len() >= KINDS_IN_A_SNAPSHOT
         };
-        for Listing { kind, scope, source, .. } in facts.listings.iter().filter(is_complete) {
-            let scope = match (scope, namespaces.of_source(*source)) {
+        for Listing { kind, scope, source, .. } in store.listings().filter(is_complete) {
+            let scope = match (scope, namespaces.of_source(source)) {
                 (Scope::Unnamed, Some(namespace)) => Scope::Namespace(namespace.to_owned()),
-                _ => scope.clone(),
+                (scope, _) => scope,
             };
-            self.complete.insert((kind.clone(), scope));
+            self.complete.insert((kind, scope));
         }
     }
 

@@ -4,69 +4,43 @@ mod cluster;
 mod effort;
 mod health;
 mod joins;
+mod labels;
 mod masking;
 mod names;
 pub(crate) mod object;
 mod postings;
 mod relations;
 mod sightings;
+mod store;
 mod weight;
 
 use std::cell::OnceCell;
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use cluster::{Cluster, Known};
 pub use masking::mask_variable;
 pub(crate) use object::Health;
 use object::{Call, Object};
-use weight::weight;
+use store::Store;
+pub(crate) use store::{Listing, Scope};
 
-use crate::model::{ObjectRef, Stamp};
+use crate::memory::{Packed, Weigh};
+use crate::model::{ObjectRef, Record, Stamp};
 
-/// Bytes of objects that are kept, from all sources together.
-pub(crate) const MEMORY_FOR_OBJECTS: usize = 64 << 20;
-/// What the indexes spend on each object.
-const INDEX_WEIGHT: usize = 900;
-const MOST_LISTINGS: usize = 50_000;
+const LONGEST_DETAIL: usize = 512;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Facts {
-    /// By object and source. Sources stay apart until they are queried, so that their order does not matter.
-    sightings: BTreeMap<(ObjectRef, u32), Arc<Object>>,
-    weight: usize,
-    /// Of the facts that these will be merged into.
-    weight_elsewhere: usize,
-    clues: BTreeMap<ObjectRef, Clues>,
-    listings: BTreeSet<Listing>,
+    store: Store,
     newest: Option<Stamp>,
-    /// Objects were dropped, so nothing follows from absence.
-    overflowed: bool,
-    cluster: OnceCell<Cluster>,
+    /// Made from the store when it is first asked about.
+    cluster: OnceCell<Box<Cluster>>,
 }
 
-/// The reasons and messages of an object's events that may bear out a conclusion.
-type Clues = BTreeSet<(String, String)>;
-
-/// A list that holds every object of a kind.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Listing {
-    pub kind: String,
-    pub scope: Scope,
-    /// No command vouches for it: it is only a table.
-    pub presumed: bool,
-    /// It starts on the first line.
-    pub opens_source: bool,
-    pub source: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Scope {
-    Everywhere,
-    Namespace(String),
-    /// One namespace, which the output does not name.
-    Unnamed,
+impl Weigh for Facts {
+    fn weight(&self) -> usize {
+        self.store.weight()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -81,66 +55,28 @@ pub(crate) struct PodDetails {
     /// The container is up, whatever became of its earlier runs.
     pub is_running: bool,
     pub is_ready: bool,
-    /// The claims that it mounts.
-    pub claims: Vec<String>,
 }
 
 impl Facts {
-    /// Leaves room for the facts that these will be merged into.
-    pub fn leave_room_for(&mut self, whole: &Self) {
-        self.weight_elsewhere = whole.weight;
-    }
-
-    pub fn add(&mut self, id: ObjectRef, object: Object) {
-        self.add_shared(id, Arc::new(object));
-    }
-
-    fn add_shared(&mut self, id: ObjectRef, object: Arc<Object>) {
+    fn store_mut(&mut self) -> &mut Store {
         self.cluster.take();
-        let full = self.weight + self.weight_elsewhere >= MEMORY_FOR_OBJECTS;
-        match self.sightings.entry((id, object.at.source)) {
-            Entry::Occupied(mut known) if !full || weight(&*object) <= weight(&**known.get()) => {
-                let known = Arc::make_mut(known.get_mut());
-                self.weight -= weight(known);
-                known.update(Arc::unwrap_or_clone(object));
-                self.weight += weight(known);
-            }
-            Entry::Vacant(room) if !full => {
-                // Each index holds a copy of the name.
-                self.weight += INDEX_WEIGHT + 4 * room.key().0.name.len() + weight(&*object);
-                room.insert(object);
-            }
-            _ => self.overflowed = true,
-        }
+        &mut self.store
     }
 
-    pub fn add_listing(&mut self, listing: Listing) {
-        self.cluster.take();
-        if self.listings.len() < MOST_LISTINGS {
-            self.listings.insert(listing);
-        }
+    pub fn add(&mut self, id: &ObjectRef, object: &Object) {
+        self.store_mut().add(id, object);
+    }
+
+    pub fn add_listing(&mut self, listing: &Listing) {
+        self.store_mut().add_listing(Packed::new(listing));
     }
 
     /// Keeps an event if a conclusion may rest on it.
     pub fn add_event(&mut self, id: &ObjectRef, reason: &str, message: &str) {
         const LONGEST_CLUE: usize = 600;
         if joins::is_clue(reason, message) {
-            self.add_clue(id, (reason.to_owned(), message.chars().take(LONGEST_CLUE).collect()));
-        }
-    }
-
-    fn add_clue(&mut self, id: &ObjectRef, clue: (String, String)) {
-        const MOST_PER_OBJECT: usize = 12;
-        const MOST_OBJECTS_WITH_CLUES: usize = 5_000;
-        self.cluster.take();
-        let clues = self.clues.entry(id.clone()).or_default();
-        clues.insert(clue);
-        // Dropping the greatest keeps the same ones in any order.
-        if clues.len() > MOST_PER_OBJECT {
-            clues.pop_last();
-        }
-        if self.clues.len() > MOST_OBJECTS_WITH_CLUES {
-            self.clues.pop_last();
+            let clue = (reason.to_owned(), message.chars().take(LONGEST_CLUE).collect());
+            self.store_mut().add_clues(Packed::new(id), Packed::new(&[clue].into()));
         }
     }
 
@@ -151,28 +87,24 @@ impl Facts {
 
     /// Adds facts from later in the scan.
     pub fn merge(&mut self, later: Self) {
-        for ((id, _), object) in later.sightings {
-            self.add_shared(id, object);
-        }
-        for (id, clues) in later.clues {
-            for clue in clues {
-                self.add_clue(&id, clue);
-            }
-        }
-        for listing in later.listings {
-            self.add_listing(listing);
+        if later.weight() > 0 || later.overflowed() {
+            self.store_mut().merge(later.store);
         }
         self.add_time(later.newest);
-        self.overflowed |= later.overflowed;
     }
 
-    /// Whether objects were dropped because [`MEMORY_FOR_OBJECTS`] was used up.
+    /// Gives up a quarter of its weight.
+    pub fn shrink(&mut self) {
+        self.store_mut().shrink();
+    }
+
+    /// Whether objects were dropped for want of memory.
     pub fn overflowed(&self) -> bool {
-        self.overflowed
+        self.store.overflowed
     }
 
     fn cluster(&self) -> &Cluster {
-        self.cluster.get_or_init(|| Cluster::new(self))
+        self.cluster.get_or_init(|| Box::new(Cluster::new(&self.store, self.newest)))
     }
 
     /// Fills in a missing namespace, if only one known object has that kind and name.
@@ -206,18 +138,27 @@ impl Facts {
             }
         };
         let own = chosen.filter(|_| known.is_some_and(|pod| pod.pod.is_some()));
-        let limit = |resource| chosen?.limits.get(resource).cloned();
+        // Every finding about the pod copies these.
+        let short = |text: Option<&String>| text.filter(|text| text.len() <= LONGEST_DETAIL).cloned();
+        let limit = |resource| short(chosen?.limits.get(resource));
         PodDetails {
             node: known.and_then(|pod| pod.node.clone()),
-            container: container.or(chosen.map(|chosen| &*chosen.name)).filter(|n| !n.is_empty()).map(str::to_owned),
-            image: chosen.and_then(|chosen| chosen.image.clone()),
+            container: container
+                .map(str::to_owned)
+                .or_else(|| short(Some(&chosen?.name)))
+                .filter(|name| !name.is_empty()),
+            image: short(chosen.and_then(|chosen| chosen.image.as_ref())),
             memory_limit: limit("memory"),
             cpu_limit: limit("cpu"),
             restarted_ago: known.and_then(|pod| pod.restarted_ago),
             is_running: own.is_some_and(|container| container.running_since.is_some()),
             is_ready: own.is_some_and(|container| container.ready == Some(true)),
-            claims: spec.map(|spec| spec.claims.clone()).unwrap_or_default(),
         }
+    }
+
+    /// The claims that a pod mounts.
+    pub fn claims_of(&self, pod: &ObjectRef) -> &[String] {
+        self.cluster().spec_of(&self.locate(pod)).map_or(&[], |spec| &spec.claims)
     }
 
     pub fn health(&self, object: &ObjectRef) -> Health {
@@ -309,7 +250,7 @@ impl Facts {
     }
 
     /// `fact ...` records: faults that only show when objects are compared.
-    pub fn conclusions(&self) -> joins::Concluded {
+    pub fn conclusions(&self) -> joins::Concluded<impl Iterator<Item = Record>> {
         joins::conclusions(self.cluster())
     }
 }

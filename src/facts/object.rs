@@ -1,16 +1,17 @@
 //! What one piece of output says about one object. `None` and empty mean that it does not say.
 
-use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
+use serde::{Deserialize, Serialize};
+
+pub(crate) use super::labels::Labels;
 use crate::model::{Location, ObjectRef, Stamp};
 
-pub(crate) type Labels = BTreeMap<String, String>;
 /// Quantities by resource name, as written.
-pub(crate) type Resources = BTreeMap<String, String>;
+pub(crate) type Resources = Labels;
 
 /// An object's present state, as far as the input shows it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Health {
     #[default]
     Unknown,
@@ -24,7 +25,7 @@ pub(crate) enum Health {
 }
 
 /// How much of an object a format shows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Detail {
     #[default]
     Row,
@@ -33,7 +34,7 @@ pub(crate) enum Detail {
 }
 
 /// The order of the fields decides between sources that disagree, so `at` comes last.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Object {
     pub detail: Detail,
     pub health: Health,
@@ -110,14 +111,14 @@ impl Object {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct ClaimTemplate {
     pub name: String,
     pub size: Option<String>,
     pub access_modes: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct PodSpec {
     /// Of a template; a pod's own are in [`Object::labels`].
     pub labels: Option<Labels>,
@@ -133,7 +134,7 @@ pub(crate) struct PodSpec {
     pub scheduler: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Container {
     pub name: String,
     pub init: bool,
@@ -153,28 +154,28 @@ pub(crate) struct Container {
     pub last_run: Option<Run>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Run {
     pub reason: String,
     pub exit_code: Option<i64>,
     pub seconds: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Port {
     pub number: u16,
     pub protocol: String,
     pub name: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct ServicePort {
     pub port: Port,
     /// A number or a name.
     pub target: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum ProbeRole {
     Startup,
     Liveness,
@@ -193,7 +194,7 @@ impl ProbeRole {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum ProbeMethod {
     Http,
     Https,
@@ -202,7 +203,7 @@ pub(crate) enum ProbeMethod {
     Exec,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Probe {
     pub role: ProbeRole,
     pub method: ProbeMethod,
@@ -214,7 +215,7 @@ pub(crate) struct Probe {
 }
 
 /// An address in an environment variable. The value itself is not kept, as it may hold a password.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Call {
     pub variable: String,
     pub host: String,
@@ -222,27 +223,27 @@ pub(crate) struct Call {
 }
 
 /// A taint, or a toleration, where an empty key or effect and a missing value match any.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Taint {
     pub key: String,
     pub value: Option<String>,
     pub effect: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Requirement {
     pub key: String,
     pub operator: String,
     pub values: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct AntiAffinity {
     pub pods: Vec<Requirement>,
     pub topology: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct QuotaUse {
     pub resource: String,
     pub used: String,

@@ -73,7 +73,7 @@ impl Cluster {
         service: &'a Known,
         kind: &str,
     ) -> impl Iterator<Item = (usize, &'a Known)> + use<'a> {
-        let labels = service.object.selector.iter().flatten().map(|(key, value)| Key::Label(key, value));
+        let labels = service.object.selector.iter().flat_map(Labels::iter).map(|(key, value)| Key::Label(key, value));
         self.having(labels, &service.id, kind).filter(move |(_, known)| self.selects(service, known))
     }
 

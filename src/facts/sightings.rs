@@ -1,66 +1,91 @@
 //! Puts together what several sources say about one object.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use super::Facts;
+use super::cluster::Known;
 use super::object::Object;
+use super::store::Store;
 use crate::model::ObjectRef;
 
-/// Works out the namespace that tables leave out, from the sources that name it.
-pub(super) struct Namespaces<'a> {
-    of_object: BTreeMap<(&'a str, &'a str), BTreeSet<&'a str>>,
+/// Works out the namespace that tables leave out, from the sources that name it. `None` stands for several.
+#[derive(Default)]
+pub(super) struct Namespaces {
+    /// By kind and name, for the objects that lack one somewhere.
+    of_object: BTreeMap<ObjectRef, Option<String>>,
     /// Where the rows of a source that were seen elsewhere are.
-    of_source: BTreeMap<u32, BTreeSet<&'a str>>,
+    of_source: BTreeMap<u32, Option<String>>,
 }
 
-fn only<'a>(names: Option<&BTreeSet<&'a str>>) -> Option<&'a str> {
-    names.filter(|names| names.len() == 1)?.first().copied()
+fn note<K: Ord>(known: &mut BTreeMap<K, Option<String>>, key: K, namespace: String) {
+    known.entry(key).and_modify(|sole| drop(sole.take_if(|sole| *sole != namespace))).or_insert(Some(namespace));
 }
 
-impl<'a> Namespaces<'a> {
-    pub fn new(facts: &'a Facts) -> Self {
-        let mut found = Self { of_object: BTreeMap::new(), of_source: BTreeMap::new() };
-        for id in facts.sightings.keys().map(|(id, _)| id).chain(facts.clues.keys()) {
-            if let Some(namespace) = &id.namespace {
-                found.of_object.entry((&id.kind, &id.name)).or_default().insert(namespace);
+impl Namespaces {
+    pub fn new(store: &Store) -> Self {
+        let ids = || store.sightings().map(|(id, ..)| id).chain(store.clues().map(|(id, _)| id));
+        let mut unplaced: Vec<_> = ids().filter(ObjectRef::lacks_namespace).collect();
+        let mut found = Self::default();
+        if unplaced.is_empty() {
+            return found;
+        }
+        unplaced.sort_unstable();
+        for mut id in ids() {
+            if let Some(namespace) = id.namespace.take().filter(|_| unplaced.binary_search(&id).is_ok()) {
+                note(&mut found.of_object, id, namespace);
             }
         }
-        for (id, source) in facts.sightings.keys().filter(|(id, _)| id.namespace.is_none()) {
-            if let Some(namespace) = only(found.of_object.get(&(&*id.kind, &*id.name))) {
-                found.of_source.entry(*source).or_default().insert(namespace);
+        for (id, source, _) in store.sightings() {
+            if let Some(Some(namespace)) = found.of_object.get(&id) {
+                note(&mut found.of_source, source, namespace.clone());
             }
         }
         found
     }
 
-    pub fn of_source(&self, source: u32) -> Option<&'a str> {
-        only(self.of_source.get(&source))
+    pub fn of_source(&self, source: u32) -> Option<&str> {
+        self.of_source.get(&source)?.as_deref()
     }
 
-    pub fn locate(&self, id: &ObjectRef, source: Option<u32>) -> ObjectRef {
-        let namespace = (id.namespace.as_deref())
-            .or_else(|| only(self.of_object.get(&(&*id.kind, &*id.name))))
-            .or_else(|| self.of_source(source?));
-        ObjectRef::new(&id.kind, namespace, &id.name)
+    pub fn locate(&self, id: ObjectRef, source: Option<u32>) -> ObjectRef {
+        if !id.lacks_namespace() {
+            return id;
+        }
+        let namespace = self.of_object.get(&id).and_then(Option::as_deref).or_else(|| self.of_source(source?));
+        ObjectRef { namespace: namespace.map(str::to_owned), ..id }
     }
 }
 
+/// Each object once, sorted by kind, namespace and name.
+pub(super) fn unpack(store: &Store, namespaces: &Namespaces) -> Vec<Known> {
+    let located = store.sightings().map(|(id, source, object)| (namespaces.locate(id, Some(source)), object));
+    let mut located: Vec<_> = located.collect();
+    located.sort_by(|a, b| a.0.cmp(&b.0));
+    let mut known = Vec::with_capacity(located.len());
+    let mut located = located.into_iter().peekable();
+    while let Some((id, first)) = located.next() {
+        let more = std::iter::from_fn(|| located.next_if(|(next, _)| *next == id)).map(|(_, object)| object.unpack());
+        let object = combine(first.unpack(), more.collect());
+        known.push(Known { id, object });
+    }
+    known
+}
+
 /// Within a source the later line wins. Sources have no order, so between them the worse state wins.
-pub(super) fn combine(mut sightings: Vec<&Arc<Object>>) -> Arc<Object> {
-    if let [only] = sightings[..] {
-        return only.clone();
+fn combine(first: Object, mut sightings: Vec<Object>) -> Object {
+    if sightings.is_empty() {
+        return first;
     }
+    sightings.insert(0, first);
     sightings.sort_by_key(|object| object.at);
-    let mut per_source: Vec<Object> = Vec::new();
-    for object in sightings.into_iter().map(|object| Object::clone(object)) {
-        match per_source.last_mut() {
-            Some(earlier) if earlier.at.source == object.at.source => earlier.update(object),
-            _ => per_source.push(object),
+    sightings.dedup_by(|later, earlier| {
+        let is_same_source = earlier.at.source == later.at.source;
+        if is_same_source {
+            earlier.update(std::mem::take(later));
         }
-    }
-    per_source.sort_by(|a, b| a.health.cmp(&b.health).then_with(|| a.cmp(b)));
+        is_same_source
+    });
+    sightings.sort_unstable_by(|a, b| a.health.cmp(&b.health).then_with(|| a.cmp(b)));
     let mut whole = Object::default();
-    per_source.into_iter().for_each(|object| whole.update(object));
-    Arc::new(whole)
+    sightings.into_iter().for_each(|object| whole.update(object));
+    whole
 }

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::cache::prefetch;
+use crate::memory::{Weigh, allocation};
 use crate::parse::command::is_name;
 use crate::signature::Database;
 
@@ -20,6 +21,12 @@ impl PartialEq for Values {
         // Equal values were nearly always added in the same order.
         self.text.len() == other.text.len()
             && ((self.text == other.text && self.places == other.places) || self.iter().eq(other.iter()))
+    }
+}
+
+impl Weigh for Values {
+    fn weight(&self) -> usize {
+        self.text.weight() + if self.places.spilled() { allocation(size_of_val(&self.places[..])) } else { 0 }
     }
 }
 

@@ -1,7 +1,21 @@
 //! References to Kubernetes objects.
 
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Kubernetes allows no more.
+pub(crate) const LONGEST_NAME: usize = 253;
+
+/// Shortens a name that is too long to be real, since names are copied many times. A hash keeps it apart from others.
+pub(crate) fn bound_name(name: &mut String) {
+    if name.len() > LONGEST_NAME {
+        let start: String = name.chars().take(32).collect();
+        *name = format!("{start}…{:08x}", xxh3_64(name.as_bytes()) as u32);
+    }
+}
+
 /// An object by kind and name. The namespace is `None` when it has none, or the input does not say.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct ObjectRef {
     pub kind: String,
     pub namespace: Option<String>,
@@ -85,11 +99,13 @@ fn is_namespaced(kind: &str) -> bool {
 impl ObjectRef {
     pub fn new(kind: &str, namespace: Option<&str>, name: &str) -> Self {
         let kind = known_kind(kind).unwrap_or(kind);
-        Self {
-            kind: kind.to_owned(),
-            namespace: namespace.filter(|n| is_namespaced(kind) && !n.is_empty()).map(str::to_owned),
-            name: name.to_owned(),
-        }
+        let bounded = |name: &str| {
+            let mut name = name.to_owned();
+            bound_name(&mut name);
+            name
+        };
+        let namespace = namespace.filter(|n| is_namespaced(kind) && !n.is_empty()).map(bounded);
+        Self { kind: bounded(kind), namespace, name: bounded(name) }
     }
 
     pub fn is(&self, kind: &str) -> bool {

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use super::object::bound_name;
 use super::{ObjectRef, Stamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,7 +29,7 @@ pub(crate) enum RecordKind {
 }
 
 /// Who wrote a log, as far as the input says.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Origin {
     pub namespace: Option<String>,
     pub pod: Option<String>,
@@ -42,6 +45,15 @@ pub(crate) struct Origin {
     pub previous: bool,
 }
 
+impl Origin {
+    /// For records to hold, so with no name longer than a real one.
+    pub fn shared(mut self) -> Arc<Self> {
+        let Self { namespace, pod, container, node, component, release, context, previous: _ } = &mut self;
+        [namespace, pod, container, node, component, release, context].into_iter().flatten().for_each(bound_name);
+        Arc::new(self)
+    }
+}
+
 /// Seconds before the capture, which is all that kubectl's tables give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Age {
@@ -50,7 +62,7 @@ pub(crate) struct Age {
 }
 
 /// A line of a source, which is numbered in the order of the scan.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Location {
     pub source: u32,
     pub line: u64,

@@ -69,7 +69,7 @@ impl<'de> Deserialize<'de> for Timestamp {
 }
 
 /// A time as a log gave it, which may be without a year or zone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     /// Since 1970, taking an unknown zone as UTC.
     pub seconds: i64,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::continuation::{Shape, is_wrapped};
 use super::line::{Decoded, Writer, guess_level, unescape_into};
 use super::{Section, Sink};
+use crate::model::object::LONGEST_NAME;
 use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 
 /// A longer record keeps its start and its end, where programs put what failed and why.
@@ -142,7 +143,6 @@ pub(super) struct Loose<'a> {
 }
 
 fn with_writer(origin: &Origin, writer: &Writer) -> Origin {
-    const LONGEST_NAME: usize = 253;
     let either = |inner: &String, outer: &Option<String>| {
         if inner.is_empty() || inner.len() > LONGEST_NAME { outer.clone() } else { Some(inner.clone()) }
     };

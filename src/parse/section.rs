@@ -25,7 +25,7 @@ impl Section {
     pub fn of_source(source: u32, origin: Origin, structured: bool) -> Self {
         // A bundle may hold a great many files that say nothing of who wrote them.
         static UNKNOWN: LazyLock<Arc<Origin>> = LazyLock::new(Arc::default);
-        let origin = if origin == **UNKNOWN { UNKNOWN.clone() } else { Arc::new(origin) };
+        let origin = if origin == **UNKNOWN { UNKNOWN.clone() } else { origin.shared() };
         let start = Location { source, line: 0 };
         Self { start, source_origin: origin.clone(), origin, command: None, banners: Arc::default(), structured }
     }
@@ -38,14 +38,14 @@ impl Section {
     /// The section that `text` opens, if it is a marker or a command line.
     pub(super) fn opened_by(&self, text: &str, start: Location) -> Option<Self> {
         if let Some(origin) = self.marked_origin(text.trim()) {
-            return Some(Self { start, origin: Arc::new(origin), command: None, ..self.clone() });
+            return Some(Self { start, origin: origin.shared(), command: None, ..self.clone() });
         }
         // A traced shell script in a container is still that container's log.
         if self.structured || self.is_container_log() {
             return None;
         }
         let command = Command::parse(text)?;
-        Some(Self { start, origin: Arc::new(command.origin()), command: Some(Arc::new(command)), ..self.clone() })
+        Some(Self { start, origin: command.origin().shared(), command: Some(Arc::new(command)), ..self.clone() })
     }
 
     fn marked_origin(&self, text: &str) -> Option<Origin> {

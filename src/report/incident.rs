@@ -54,9 +54,9 @@ impl Builder<'_> {
             row.add_some("last_error", last_error.as_ref().map(|error| shortened(&error.text, 160)).as_deref());
         }
         let mut lists = lists(&rows);
-        let section = self.scanned.tally.streams.get(&lead.cell.stream);
+        let section = self.scanned.tally.streams.get(lead.cell.stream);
         let typed_context =
-            section.and_then(|section| section.origin.context.as_deref()).map(|context| self.redact(context));
+            section.and_then(|section| section.origin.context.as_deref().map(|context| self.redact(context)));
         let advisor = Advisor {
             database: self.database,
             rows: &rows,

@@ -10,14 +10,14 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(crate) use baseline::compare;
 
 use crate::correlate::{self, Correlation, Group, Scanned};
-use crate::facts::MEMORY_FOR_OBJECTS;
+use crate::memory::BUDGET;
 use crate::model::Timestamp;
 use crate::model::report::{
     Coverage, Evidence, Harmless, Incident, Report, SCHEMA, Skipped, Status, TimePart, Unexplained,
 };
 use crate::redact::Redactor;
 use crate::signature::{Database, template};
-use crate::tally::{Sample, Span};
+use crate::tally::{MEMORY_FOR_NAMES, Sample, Span};
 
 const MOST_INCIDENTS: usize = 500;
 
@@ -98,7 +98,7 @@ impl Builder<'_> {
     }
 
     fn source_name(&self, source: u32) -> String {
-        self.redact(self.scanned.sources.get(source as usize).map_or("", |source| &source.name))
+        self.redact(&self.scanned.sources.name(source))
     }
 
     fn evidence(&self, sample: &Sample) -> Evidence {
@@ -158,14 +158,23 @@ impl Builder<'_> {
 
     fn coverage(&self, span: Option<&Span>, unlisted: &[&Group]) -> Coverage {
         let Scanned { tally, sources, .. } = self.scanned;
-        let read = || sources.iter().filter(|source| !source.is_copy);
         let gaps = tally.gaps.iter().map(|(source, reason)| Skipped {
             source: self.source_name(*source),
             reason: self.redact(reason),
             incomplete: true,
         });
-        let too_many_objects = tally.facts.overflowed().then(|| {
-            format!("its objects fill {} MiB; the rest were matched, but not compared", MEMORY_FOR_OBJECTS >> 20)
+        let too_many_objects = tally
+            .facts
+            .overflowed()
+            .then(|| "too many objects to keep; the rest were matched, but not compared".into());
+        let too_much = self.scanned.was_over_budget.then(|| {
+            let mib = BUDGET >> 20;
+            format!(
+                "what was found fills {mib} MiB, so all is counted but some detail is gone; scan fewer files at once"
+            )
+        });
+        let too_many_names = sources.has_unnamed.then(|| {
+            format!("the names of its files fill {} MiB; the later ones are given by number", MEMORY_FOR_NAMES >> 20)
         });
         let too_many_incidents = (!unlisted.is_empty()).then(|| {
             let members = unlisted.iter().flat_map(|group| &group.members);
@@ -173,7 +182,7 @@ impl Builder<'_> {
             let more = unlisted.len();
             format!("only {MOST_INCIDENTS} incidents are listed, not {more} more with {hits} hits; narrow with -n or --since")
         });
-        let limits = [too_many_objects, too_many_incidents].into_iter().flatten();
+        let limits = [too_many_objects, too_much, too_many_names, too_many_incidents].into_iter().flatten();
         let limits = limits.map(|reason| Skipped { source: "all input".to_owned(), reason, incomplete: true });
         let redacted = |skipped: &Skipped| Skipped {
             source: self.redact(&skipped.source),
@@ -181,9 +190,9 @@ impl Builder<'_> {
             ..*skipped
         };
         Coverage {
-            files: read().map(|source| &source.name).collect::<BTreeSet<_>>().len() as u64,
-            lines: read().map(|source| source.lines).sum(),
-            bytes: read().map(|source| source.bytes).sum(),
+            files: sources.total_files(),
+            lines: sources.total_lines(),
+            bytes: sources.total_bytes(),
             first_seen: span.map(|span| span.first),
             last_seen: span.map(|span| span.last),
             time_assumed: assumed(span),

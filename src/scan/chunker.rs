@@ -35,7 +35,7 @@ impl Chunk {
 /// What a whole source came to.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Totals {
-    pub digest: u128,
+    pub digest: u64,
     pub cut_lines: u64,
     pub first_cut_line: u64,
 }
@@ -186,7 +186,7 @@ impl Chunker {
     pub fn finish(mut self) -> (Option<Chunk>, Totals) {
         self.end_lines_at_returns();
         self.line_start = self.filled;
-        (self.take_lines(), Totals { digest: self.hasher.map_or(0, |hasher| hasher.digest128()), ..self.totals })
+        (self.take_lines(), Totals { digest: self.hasher.map_or(0, |hasher| hasher.digest()), ..self.totals })
     }
 
     fn take(&mut self, end: usize, spare: Vec<u8>) -> Option<Chunk> {

@@ -3,44 +3,49 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crossbeam_channel::{Sender, TrySendError};
-use foldhash::HashMap;
-use smallvec::SmallVec;
 
 use super::chunker::{Chunk, LONGEST_LINE, Totals};
+use super::copies::{Originals, Writer};
 use super::feed::{LatestSection, Message, lock};
 use super::lines::scan_lines;
 use super::worker::Outcome;
-use crate::correlate::{Scanned, SourceSummary};
+use crate::correlate::Scanned;
+use crate::memory::{BUDGET, Weigh};
 use crate::model::report::Skipped;
 use crate::parse::{Parser, Section, SectionSink};
-use crate::tally::{Recorder, Tally};
+use crate::tally::{self, Recorder, Tally};
 
 const MOST_SKIPPED: usize = 200;
-const MOST_DIGESTS: usize = 100_000;
+/// Millions of files must not crowd out everything else.
+const LEAST_FOR_TALLIES: usize = BUDGET / 2;
 
 struct OpenSource {
     parser: Parser,
     section: LatestSection,
     /// Kept apart until the source turns out not to be a copy. A followed source goes straight into the whole.
     tally: Option<Tally>,
+    writer: Writer,
+    bytes: u64,
 }
 
 pub(super) struct Collector<'a> {
     recorder: Recorder<'a>,
     spare_buffers: Sender<Vec<u8>>,
     open: BTreeMap<u32, OpenSource>,
-    sources_by_digest: HashMap<u128, SmallVec<[u32; 4]>>,
+    originals: Originals,
     /// Incomplete ones first.
     skipped: BTreeSet<(bool, Skipped)>,
     /// False while all input has been white space, as from `echo "$nothing"`.
     has_text: bool,
+    /// A decoder may hold the memory that a snapshot needs.
+    pub is_in_window: bool,
     pub scanned: Scanned,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(recorder: Recorder<'a>, spare_buffers: Sender<Vec<u8>>) -> Self {
-        let (open, sources_by_digest, skipped, scanned) = Default::default();
-        Self { recorder, spare_buffers, open, sources_by_digest, skipped, has_text: false, scanned }
+        let (open, originals, skipped, scanned) = Default::default();
+        Self { recorder, spare_buffers, open, originals, skipped, has_text: false, is_in_window: false, scanned }
     }
 
     pub fn handle(&mut self, message: Message) {
@@ -48,10 +53,10 @@ impl<'a> Collector<'a> {
             Message::Open { source, info, section, is_followed } => {
                 // The latest section will not do: a worker may have moved it on already.
                 let parser = Parser::new(Section::of_source(source, info.origin.clone(), info.structured));
-                let mut tally = Tally::default();
-                tally.facts.leave_room_for(&self.scanned.tally.facts);
-                self.open.insert(source, OpenSource { parser, section, tally: (!is_followed).then_some(tally) });
-                self.scanned.sources.push(SourceSummary::new(info));
+                let (tally, writer) = ((!is_followed).then(Tally::default), Writer::of(&info.origin));
+                self.open.insert(source, OpenSource { parser, section, tally, writer, bytes: 0 });
+                self.is_in_window = info.is_in_window;
+                self.scanned.sources.add(info.name, info.modified);
             }
             Message::Chunk(source, chunk) => self.add(source, chunk, None),
             Message::Dealt(source, outcome) => match outcome.recv() {
@@ -67,10 +72,21 @@ impl<'a> Collector<'a> {
             Message::Close(source, totals) => self.close(source, totals),
             Message::Skipped(skipped) => self.skip(skipped),
         }
+        self.keep_within_budget();
+    }
+
+    fn keep_within_budget(&mut self) {
+        let Scanned { tally, sources, was_over_budget, .. } = &mut self.scanned;
+        let room = BUDGET.saturating_sub(sources.weight() + self.originals.weight()).max(LEAST_FOR_TALLIES);
+        // Only the latest source can be open and not followed.
+        let latest = self.open.values_mut().next_back().and_then(|open| open.tally.as_mut());
+        *was_over_budget |= tally::fit(&mut latest.into_iter().chain([tally]).collect::<Vec<_>>(), room);
     }
 
     fn add(&mut self, source: u32, chunk: Chunk, scanned_ahead: Option<(Parser, Tally)>) {
         let Some(open) = self.open.get_mut(&source) else { return };
+        // Followed files are read between the others.
+        self.is_in_window &= open.tally.is_some();
         let tally = open.tally.as_mut().unwrap_or(&mut self.scanned.tally);
         // Past a limit, what is kept depends on the steps of merging, so they are the same whoever scanned the chunk.
         if scanned_ahead.is_some() || (!open.parser.awaits_piece() && chunk.stands_alone()) {
@@ -91,11 +107,9 @@ impl<'a> Collector<'a> {
             latest.clone_from(open.parser.section());
         }
         drop(latest);
-        if let Some(summary) = self.scanned.sources.get_mut(source as usize) {
-            summary.lines += chunk.lines;
-            self.scanned.lines += chunk.lines;
-            summary.bytes += chunk.bytes.len() as u64;
-        }
+        open.bytes += chunk.bytes.len() as u64;
+        self.scanned.sources.count(source, chunk.lines, chunk.bytes.len() as u64);
+        self.scanned.lines += chunk.lines;
         self.has_text = self.has_text || !chunk.bytes.trim_ascii_start().is_empty();
         let unwanted = match chunk.home {
             Some(home) => home.try_send(chunk.bytes).err().map(TrySendError::into_inner),
@@ -106,14 +120,13 @@ impl<'a> Collector<'a> {
     }
 
     fn close(&mut self, source: u32, totals: Totals) {
-        let Some(OpenSource { parser, tally, .. }) = self.open.remove(&source) else { return };
-        let Some(summary) = self.scanned.sources.get(source as usize) else { return };
-        if tally.is_some() && summary.lines == 0 {
+        let Some(OpenSource { parser, tally, writer, bytes, .. }) = self.open.remove(&source) else { return };
+        if tally.is_some() && bytes == 0 {
             return self.note(source, "empty; if a command was piped in, it may have failed".into(), true);
         }
-        if let Some(original) = tally.as_ref().and_then(|_| self.original_of(source, totals.digest)) {
-            self.scanned.sources[source as usize].is_copy = true;
-            return self.note(source, format!("a copy of {original}"), false);
+        if let Some(original) = tally.as_ref().and_then(|_| self.originals.find_or_add(source, totals.digest, writer)) {
+            self.scanned.sources.mark_as_copy(source, bytes);
+            return self.note(source, format!("a copy of {}", self.scanned.sources.name(original)), false);
         }
         let rest = finish(parser, &mut self.recorder);
         tally.into_iter().chain([rest]).for_each(|tally| self.scanned.tally.merge(tally));
@@ -127,23 +140,8 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Two pods that logged the same thing are not copies of each other.
-    fn original_of(&mut self, source: u32, digest: u128) -> Option<String> {
-        let info = |source: u32| &self.scanned.sources[source as usize];
-        let is_same_log = |earlier: &&u32| info(**earlier).may_share_writer(info(source));
-        let original =
-            self.sources_by_digest.get(&digest).and_then(|earlier| earlier.iter().rev().take(64).find(is_same_log));
-        let name = original.map(|&earlier| info(earlier).name.to_string());
-        if name.is_none() && self.sources_by_digest.len() < MOST_DIGESTS {
-            self.sources_by_digest.entry(digest).or_default().push(source);
-        }
-        name
-    }
-
     fn note(&mut self, source: u32, reason: String, incomplete: bool) {
-        let source =
-            self.scanned.sources.get(source as usize).map(|summary| summary.name.to_string()).unwrap_or_default();
-        self.skip(Skipped { source, reason, incomplete });
+        self.skip(Skipped { source: self.scanned.sources.name(source), reason, incomplete });
     }
 
     fn skip(&mut self, skipped: Skipped) {
@@ -172,7 +170,7 @@ impl<'a> Collector<'a> {
             return self.snapshot();
         }
         // Concluding is when the most memory is needed.
-        self.sources_by_digest = HashMap::default();
+        self.originals = Originals::default();
         let scanned = std::mem::take(&mut self.scanned);
         self.complete(scanned)
     }

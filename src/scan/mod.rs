@@ -3,6 +3,7 @@
 mod buffers;
 mod chunker;
 mod collector;
+mod copies;
 mod feed;
 mod lines;
 mod live;
@@ -206,6 +207,7 @@ impl Pass<'_> {
             if now >= next_events
                 && progress.lines > lines_announced
                 && progress.bytes_total.is_none()
+                && !collector.is_in_window
                 && observer.wants_events()
             {
                 announced

@@ -11,14 +11,15 @@ use super::chunker::Chunk;
 use super::feed::{LatestSection, lock};
 use super::lines::scan_lines;
 use super::shared_file::SharedFile;
+use crate::memory::Weigh;
 use crate::model::Origin;
 use crate::parse::{Parser, Section};
 use crate::tally::{Recorder, Tally};
 
 /// A chunk with more sections is left to the collector, which would seldom find the guess right anyway.
 const MOST_QUEUED_SECTIONS: usize = 500;
-/// A worker queues only one tally at a time with more cells than this, since each can hold megabytes.
-const CELLS_OF_A_HEAVY_TALLY: usize = 500;
+/// A worker queues only one tally at a time that weighs more than this.
+const HEAVY_TALLY: usize = 256 << 10;
 
 pub(super) enum Task {
     Chunk(Job),
@@ -76,7 +77,7 @@ fn scan_ahead(jobs: impl Iterator<Item = Job>, stopped: &Receiver<Infallible>, m
         }
         drop(latest);
         let tally = Some(recorder.take()).filter(|tally| tally.streams.len() <= MOST_QUEUED_SECTIONS);
-        let _receipt = tally.as_ref().filter(|tally| tally.cells.len() > CELLS_OF_A_HEAVY_TALLY).map(|_| {
+        let _receipt = tally.as_ref().filter(|tally| tally.weight() > HEAVY_TALLY).map(|_| {
             let (receipt, taken) = bounded(0);
             if let Some(earlier) = queued.replace(taken) {
                 select! { recv(earlier) -> _ => {}, recv(stopped) -> _ => {} }

@@ -17,6 +17,13 @@ pub(super) enum Codec {
     Bzip2,
 }
 
+impl Codec {
+    /// Whether its decoder takes megabytes.
+    pub fn has_window(self) -> bool {
+        self != Self::Gzip
+    }
+}
+
 pub(super) fn open<'a>(
     codec: Codec,
     stored: impl Read + 'a,

@@ -72,7 +72,10 @@ impl Follower {
 
     /// Hands over what is new. True if more is waiting, so that the caller should poll again without a pause.
     pub fn poll(&mut self, sink: &mut dyn Sink) -> bool {
-        let Listing { files, mut skipped } = Listing::of(&self.paths);
+        let listing = Listing::of(&self.paths, Limits::default().files);
+        let (mut files, mut skipped) = (Vec::from_iter(listing.files.iter()), Vec::from_iter(listing.skipped.iter()));
+        files.sort_by(|a, b| a.path().cmp(b.path()));
+        skipped.sort();
         // A path is missing for a moment in every rotation.
         skipped.retain(|skipped| !self.tails.contains_key(Path::new(&skipped.source)));
         for new in skipped.iter().filter(|skipped| self.reported.binary_search(skipped).is_err()) {
@@ -89,15 +92,15 @@ impl Follower {
         let mut neighbours = None;
         for file in &files {
             let known = tailed.contains(&file.id) || self.finished.contains(&file.id);
-            if known || self.tails.contains_key(&file.path) || (file.regular && file.size == 0) || sink.cancelled() {
+            if known || self.tails.contains_key(file.path()) || (file.regular && file.size == 0) || sink.cancelled() {
                 continue;
             }
-            let neighbours = neighbours.get_or_insert_with(|| walker::neighbours(&files));
+            let neighbours = neighbours.get_or_insert_with(|| walker::neighbours(files.iter().cloned()));
             match self.take_up(file, neighbours, sink) {
                 Ok(behind) => more |= behind,
                 Err(error) => {
                     self.finished.insert(file.id);
-                    report(&file.path, &error, sink);
+                    report(file.path(), &error, sink);
                 }
             }
         }
@@ -109,7 +112,7 @@ impl Follower {
         let mut more = false;
         let tailed: HashMap<_, _> = self.tails.iter().map(|(path, tail)| (tail.id, path.clone())).collect();
         self.tails.retain(|path, tail| {
-            let at_path = files.binary_search_by(|file| file.path.cmp(path)).ok().and_then(|at| files.get(at));
+            let at_path = files.binary_search_by(|file| file.path().cmp(path)).ok().and_then(|at| files.get(at));
             // Until the new file has something in it, the writer may still be on the old one.
             let successor = at_path.filter(|file| file.id != tail.id && file.size > 0 && file.regular);
             // What arrives at `app.log.1` is the old `app.log`, not new text.
@@ -155,11 +158,11 @@ impl Follower {
             sink.skipped(Skipped { source: item.name, reason: why.reason.into(), incomplete: why.incomplete });
             return Ok(false);
         }
-        let file = File::open(&listed.path)?;
+        let file = File::open(listed.path())?;
         let mut peek = Peek::new(&file);
         peek.fill_until(|head| head.len() >= sniff::HEAD);
         let content = sniff::content(peek.head());
-        if self.started && self.is_rotated_copy(&listed.path, peek.head(), content) {
+        if self.started && self.is_rotated_copy(listed.path(), peek.head(), content) {
             self.finished.insert(listed.id);
             return Ok(false);
         }
@@ -171,11 +174,11 @@ impl Follower {
             sink.opened(index, info);
             let tail = Tail { index, file, id, offset: 0, head: Vec::new(), former_head: Vec::new(), polls_gone: 0 };
             // An error comes again, and is reported, at the next poll.
-            return Ok(self.tails.entry(listed.path.clone()).or_insert(tail).read(sink).unwrap_or(false));
+            return Ok(self.tails.entry(listed.path().into()).or_insert(tail).read(sink).unwrap_or(false));
         }
         if !self.started || self.waiting.insert(listed.id, listed.size) == Some(listed.size) {
             self.finished.insert(listed.id);
-            Walker::new(Limits::default(), sink, None, &[]).file(listed);
+            Walker::new(Limits::default(), sink, None, Neighbours::default()).file(listed);
         }
         Ok(false)
     }

@@ -17,12 +17,18 @@ const GENERIC: &str = "all app application bundle capture case cluster combined 
 const RANCHER_NAMESPACES: [&str; 7] =
     ["cert-manager", "default", "fleet-default", "fleet-local", "ingress-nginx", "kube-public", "tigera-operator"];
 
+/// These take 5 MiB. Past it, a file that repeats another may be read too.
+const MOST_NEIGHBOURS: usize = 450_000;
+
 /// The non-empty files known to be in the input: all of a folder or zip, and a tar as far as it has been read.
 #[derive(Default)]
 pub(super) struct Neighbours(HashSet<u64>);
 
 impl Neighbours {
     pub fn add(&mut self, path: &str) {
+        if self.0.len() >= MOST_NEIGHBOURS {
+            return;
+        }
         self.0.insert(xxh3_64(path.as_bytes()));
         if let [root @ .., pod, container, _] = parts(path).as_slice()
             && let Some((namespace, pod)) = pod_folder(pod)

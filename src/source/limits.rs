@@ -17,9 +17,9 @@ pub(super) struct Limits {
     pub free_expansion: u64,
     /// Further bytes for each stored byte.
     pub ratio: u64,
-    /// Files in one input's archives.
-    pub members: u64,
-    /// The size of a zip that has to be copied to a temporary file.
+    /// Files in one input's archives, and in all folders.
+    pub files: usize,
+    /// The size of a temporary file, for a zip or for files that are set aside.
     pub spool: u64,
     /// Base-2 logarithm of a decoder's window.
     pub window_log: u32,
@@ -27,7 +27,7 @@ pub(super) struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { depth: 12, free_expansion: 1 << 30, ratio: 2000, members: 250_000, spool: 4 << 30, window_log: 26 }
+        Self { depth: 12, free_expansion: 1 << 30, ratio: 2000, files: 250_000, spool: 4 << 30, window_log: 26 }
     }
 }
 
@@ -39,14 +39,14 @@ pub(super) struct Budget {
     done: Arc<AtomicU64>,
     stored: Cell<u64>,
     expanded: Cell<u64>,
-    members: Cell<u64>,
+    members: Cell<usize>,
     bombs: Cell<u64>,
 }
 
 impl Budget {
     pub fn new(limits: Limits, size: Option<u64>, done: Arc<AtomicU64>) -> Rc<Self> {
-        let zero = Cell::default;
-        Rc::new(Self { limits, size, done, stored: zero(), expanded: zero(), members: zero(), bombs: zero() })
+        let (stored, expanded, members, bombs) = Default::default();
+        Rc::new(Self { limits, size, done, stored, expanded, members, bombs })
     }
 
     /// Never counts past the file's size, since a zip can have the same bytes read many times.
@@ -82,8 +82,8 @@ impl Budget {
 
     pub fn admit_member(&self) -> io::Result<()> {
         self.members.set(self.members.get() + 1);
-        if self.members.get() > self.limits.members {
-            return Err(io::Error::other(format!("holds over {} files; read in part", self.limits.members)));
+        if self.members.get() > self.limits.files {
+            return Err(io::Error::other(format!("holds over {} files; read in part", self.limits.files)));
         }
         self.check_bombs()
     }

@@ -1,37 +1,57 @@
 //! Finds the files under the paths that the user named, each once and in a fixed order.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::cause;
+use crate::memory::Shelf;
+use crate::model::Timestamp;
 use crate::model::report::Skipped;
 
+/// Files are sorted within runs that take this much memory: some 30,000 files of a bundle.
+const RUN: usize = 8 << 20;
+/// How many folders are allowed for each file that is.
+const FOLDERS_PER_FILE: usize = 2;
+
 /// Tells files apart whatever their names. The birth time tells a reused inode from its last owner.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct FileId(u64, u64, Option<SystemTime>);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct FileId(u64);
 
 impl FileId {
     #[cfg(unix)]
-    pub fn of(_path: &Path, metadata: &Metadata) -> Self {
+    fn place(_path: &Path, metadata: &Metadata) -> [u64; 2] {
         use std::os::unix::fs::MetadataExt;
-        Self(metadata.dev(), metadata.ino(), metadata.created().ok())
+        [metadata.dev(), metadata.ino()]
     }
 
     #[cfg(not(unix))]
-    pub fn of(path: &Path, metadata: &Metadata) -> Self {
+    fn place(path: &Path, _metadata: &Metadata) -> [u64; 2] {
         let real = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        Self(0, xxhash_rust::xxh3::xxh3_64(real.as_os_str().as_encoded_bytes()), metadata.created().ok())
+        [0, xxh3_64(real.as_os_str().as_encoded_bytes())]
+    }
+
+    fn of(path: &Path, metadata: &Metadata) -> Self {
+        let [device, inode] = Self::place(path, metadata);
+        let age = metadata.created().ok().and_then(|born| born.duration_since(std::time::UNIX_EPOCH).ok());
+        let parts = [device, inode, age.map_or(0, |age| age.as_nanos() as u64)];
+        Self(xxh3_64(parts.map(u64::to_le_bytes).as_flattened()))
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Listed {
-    pub path: PathBuf,
+    /// Serde refuses a `PathBuf` that is not UTF-8.
+    path: OsString,
     pub id: FileId,
     pub size: u64,
-    pub modified: Option<SystemTime>,
+    pub modified: Option<Timestamp>,
     /// Given as an argument, not found in a folder.
     pub named: bool,
     /// Not a pipe or device.
@@ -39,92 +59,151 @@ pub(super) struct Listed {
     link: bool,
 }
 
+impl Listed {
+    pub fn path(&self) -> &Path {
+        Path::new(&self.path)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Listing {
-    pub files: Vec<Listed>,
-    pub skipped: Vec<Skipped>,
+    pub files: Shelf<Listed>,
+    pub skipped: Shelf<Skipped>,
+}
+
+/// A folder that is yet to be listed. Those in one parent share its path.
+struct Queued {
+    parent: Rc<Path>,
+    name: OsString,
+}
+
+#[derive(Default)]
+struct Lister {
+    listing: Listing,
+    queue: VecDeque<Queued>,
+    /// Found, and not yet sorted.
+    run: Vec<Listed>,
+    run_weight: usize,
+    named: HashSet<FileId>,
+    /// Files and folders.
+    seen: HashSet<FileId>,
+    /// How many more may be found in folders. Whatever is skipped counts as a file.
+    files_left: usize,
+    folders_left: usize,
 }
 
 impl Listing {
-    pub fn of(paths: &[PathBuf]) -> Self {
-        let mut listing = Self::default();
+    pub fn of(paths: &[PathBuf], most_files: usize) -> Self {
+        let folders_left = most_files.saturating_mul(FOLDERS_PER_FILE);
+        let mut lister = Lister { files_left: most_files, folders_left, ..Lister::default() };
         let mut paths: Vec<_> = paths.iter().collect();
         paths.sort_by_key(|path| (path.is_symlink(), path.as_os_str()));
-        let mut folders = VecDeque::new();
+        paths.dedup_by_key(|path| path.as_os_str());
         for path in paths {
             match fs::metadata(path) {
-                Ok(metadata) if metadata.is_dir() => folders.push_back((path.clone(), FileId::of(path, &metadata))),
-                Ok(metadata) => listing.add(path.clone(), &metadata, true, path.is_symlink()),
-                Err(error) => listing.skip(path, &cause(&error), true),
-            }
-        }
-        let mut seen = HashSet::new();
-        while let Some((folder, id)) = folders.pop_front() {
-            if !seen.insert(id) {
-                if folder.is_symlink() {
-                    listing.skip(&folder, "a link to a folder that is already read", false);
+                Ok(metadata) if metadata.is_dir() => {
+                    lister.queue.push_back(Queued { parent: Path::new("").into(), name: path.into() });
                 }
-            } else if let Err(error) = listing.list(&folder, &mut folders) {
-                listing.skip(&folder, &cause(&error), true);
+                Ok(metadata) => lister.add(path, &metadata, true, path.is_symlink()),
+                Err(error) => lister.skip(path, &cause(&error), true),
             }
         }
-        listing.keep_one_name_each();
-        listing.skipped.sort();
-        listing.skipped.dedup();
-        listing
+        while let Some(Queued { parent, name }) = lister.queue.pop_front() {
+            let folder = parent.join(name);
+            match lister.list(&folder) {
+                Ok(true) => {}
+                Ok(false) => {
+                    let reason = format!("the folders hold over {most_files} files; the rest were not read");
+                    lister.skip(&folder, &reason, true);
+                    break;
+                }
+                Err(error) => lister.skip(&folder, &cause(&error), true),
+            }
+        }
+        lister.finish_run();
+        lister.listing
+    }
+}
+
+impl Lister {
+    /// Returns false if the limit was reached.
+    fn list(&mut self, folder: &Path) -> io::Result<bool> {
+        if !self.seen.insert(FileId::of(folder, &fs::metadata(folder)?)) {
+            if folder.is_symlink() {
+                self.skip(folder, "a link to a folder that is already read", false);
+            }
+            return Ok(true);
+        }
+        let mut names = BTreeSet::new();
+        for entry in fs::read_dir(folder)? {
+            names.insert(entry?.file_name());
+            // One more than can be taken shows that there are too many.
+            if names.len() > self.files_left.max(self.folders_left).saturating_add(1) {
+                names.pop_last();
+            }
+        }
+        let folder = Rc::from(folder);
+        Ok(names.into_iter().all(|name| self.visit(&folder, name)))
     }
 
     /// Real folders go to the front of the queue and links to the back, so a folder is read under its real name.
-    fn list(&mut self, folder: &Path, queue: &mut VecDeque<(PathBuf, FileId)>) -> io::Result<()> {
-        let entries = fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path()));
-        let mut paths = entries.collect::<io::Result<Vec<_>>>()?;
-        paths.sort();
-        for path in paths {
-            let link = path.is_symlink();
-            match fs::metadata(&path) {
-                Ok(metadata) if metadata.is_file() => self.add(path, &metadata, false, link),
-                Ok(metadata) if !metadata.is_dir() => self.skip(&path, "a pipe, socket or device", false),
-                Ok(_) if path.ends_with(".git") => self.skip(&path, "not logs: a Git repository", false),
-                Ok(_) if link && leads_up(&path, folder) => self.skip(&path, "a link that loops", false),
-                Ok(metadata) => {
-                    let id = FileId::of(&path, &metadata);
-                    if link { queue.push_back((path, id)) } else { queue.push_front((path, id)) }
-                }
-                Err(error) if link && error.kind() == io::ErrorKind::NotFound => {
-                    self.skip(&path, "a link to a missing file", path.extension().is_some_and(|end| end == "log"));
-                }
-                Err(error) if link && error.kind() != io::ErrorKind::PermissionDenied => {
-                    self.skip(&path, "a link that loops", false);
-                }
-                Err(error) => self.skip(&path, &cause(&error), true),
+    fn visit(&mut self, folder: &Rc<Path>, name: OsString) -> bool {
+        let path = folder.join(&name);
+        let (link, metadata) = (path.is_symlink(), fs::metadata(&path));
+        let is_folder = metadata.as_ref().is_ok_and(Metadata::is_dir);
+        let left = if is_folder { &mut self.folders_left } else { &mut self.files_left };
+        let Some(fewer) = left.checked_sub(1) else { return false };
+        *left = fewer;
+        match metadata {
+            Ok(metadata) if metadata.is_file() => self.add(&path, &metadata, false, link),
+            Ok(_) if !is_folder => self.skip(&path, "a pipe, socket or device", false),
+            Ok(_) if name == ".git" => self.skip(&path, "not logs: a Git repository", false),
+            Ok(_) if link && leads_up(&path, folder) => self.skip(&path, "a link that loops", false),
+            Ok(_) if link => self.queue.push_back(Queued { parent: folder.clone(), name }),
+            Ok(_) => self.queue.push_front(Queued { parent: folder.clone(), name }),
+            Err(error) if link && error.kind() == io::ErrorKind::NotFound => {
+                self.skip(&path, "a link to a missing file", path.extension().is_some_and(|end| end == "log"));
             }
+            Err(error) if link && error.kind() != io::ErrorKind::PermissionDenied => {
+                self.skip(&path, "a link that loops", false);
+            }
+            Err(error) => self.skip(&path, &cause(&error), true),
         }
-        Ok(())
+        true
     }
 
-    fn add(&mut self, path: PathBuf, metadata: &Metadata, named: bool, link: bool) {
-        let (id, size, modified) = (FileId::of(&path, metadata), metadata.len(), metadata.modified().ok());
-        self.files.push(Listed { path, id, size, modified, named, regular: metadata.is_file(), link });
+    fn add(&mut self, path: &Path, metadata: &Metadata, named: bool, link: bool) {
+        let (id, modified) = (FileId::of(path, metadata), metadata.modified().ok().map(Timestamp::from));
+        let (size, regular) = (metadata.len(), metadata.is_file());
+        self.named.extend(named.then_some(id));
+        self.run.push(Listed { path: path.into(), id, size, modified, named, regular, link });
+        self.run_weight += size_of::<Listed>() + path.as_os_str().len();
+        if self.run_weight >= RUN {
+            self.finish_run();
+        }
     }
 
     fn skip(&mut self, path: &Path, reason: &str, incomplete: bool) {
-        self.skipped.push(Skipped { source: path.display().to_string(), reason: reason.into(), incomplete });
+        self.listing.skipped.push(Skipped { source: path.display().to_string(), reason: reason.into(), incomplete });
     }
 
-    fn keep_one_name_each(&mut self) {
-        let mut files = std::mem::take(&mut self.files);
-        let named: HashSet<_> = files.iter().filter(|file| file.named).map(|file| file.id).collect();
-        files.sort_by(|a, b| (a.link, &a.path).cmp(&(b.link, &b.path)));
-        files.dedup_by(|a, b| a.path == b.path);
-        let mut seen = HashSet::new();
-        for file in files {
-            if seen.insert(file.id) {
-                self.files.push(Listed { named: named.contains(&file.id), ..file });
-            } else {
-                self.skip(&file.path, "another name for a file that is already read", false);
+    /// Keeps one name for each file, its real one if that is in this run.
+    fn finish_run(&mut self) {
+        let mut files = std::mem::take(&mut self.run);
+        self.run_weight = 0;
+        files.sort_by(|a, b| (a.link, a.path()).cmp(&(b.link, b.path())));
+        files.dedup_by(|a, b| a.path() == b.path());
+        files.retain(|file| {
+            let is_new = self.seen.insert(file.id);
+            if !is_new {
+                self.skip(file.path(), "another name for a file that is already read", false);
             }
+            is_new
+        });
+        files.sort_by(|a, b| a.path().cmp(b.path()));
+        for file in files {
+            self.listing.files.push(Listed { named: self.named.contains(&file.id), ..file });
         }
-        self.files.sort_by(|a, b| a.path.cmp(&b.path));
     }
 }
 

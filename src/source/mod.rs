@@ -1,6 +1,5 @@
 //! Turns files, folders, archives and pipes into named streams of UTF-8 text.
 
-mod archive;
 mod decompress;
 mod export;
 pub(crate) mod follow;
@@ -10,10 +9,13 @@ mod limits;
 mod listing;
 mod peek;
 mod relevance;
+mod set_aside;
 mod sniff;
+mod tar;
 #[cfg(test)]
 mod tests;
 mod walker;
+mod zip;
 
 use std::io::{self, Read};
 use std::path::PathBuf;
@@ -52,6 +54,8 @@ pub(crate) struct SourceInfo {
     pub is_whole_input: bool,
     /// More may be slow to come.
     pub is_live: bool,
+    /// A decoder's window is open while it is read.
+    pub is_in_window: bool,
 }
 
 /// Receives what [`walk`] finds, in an order that does not depend on the order of the inputs.
@@ -87,15 +91,15 @@ fn walk_within(limits: Limits, inputs: Vec<Input>, visitor: &mut dyn Visitor) {
     }
     paths.extend(roots.iter().cloned());
     readers.sort_by(|a, b| a.0.cmp(&b.0));
-    let Listing { files, skipped } = Listing::of(&paths);
+    let Listing { files, skipped } = Listing::of(&paths, limits.files);
     let sized = readers.is_empty() && files.iter().all(|file| file.regular);
     let total = sized.then(|| files.iter().fold(0, |sum: u64, file| sum.saturating_add(file.size)));
-    skipped.into_iter().for_each(|skipped| visitor.skipped(skipped));
+    skipped.iter().for_each(|skipped| visitor.skipped(skipped));
 
-    let mut walker = Walker::new(limits, visitor, total, &files);
+    let mut walker = Walker::new(limits, visitor, total, walker::neighbours(files.iter()));
     walker.roots = roots;
-    walker.has_one_input = files.len() + readers.len() == 1;
-    files.iter().for_each(|file| walker.file(file));
+    walker.has_one_input = files.iter().take(2).count() + readers.len() == 1;
+    files.iter().for_each(|file| walker.file(&file));
     readers.into_iter().for_each(|(name, mut reader)| walker.reader(name, &mut reader));
 }
 

@@ -8,12 +8,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::{Deserialize, Serialize};
 
+use super::decompress::Codec;
 use super::layout::{self, Neighbours};
 use super::limits::{Budget, Limits, Stored};
 use super::listing::Listed;
 use super::peek::Peek;
 use super::relevance::{self, PassedOver};
+use super::set_aside::SetAside;
 use super::sniff::{self, Content};
 use super::{SourceInfo, Visitor, cause, decompress, export, gaps};
 use crate::model::Timestamp;
@@ -21,9 +24,11 @@ use crate::model::report::Skipped;
 
 /// From this size on, a file of plain text is worth reading on several threads.
 const LARGE_FILE: u64 = 2 << 20;
+const LONGEST_NAME: usize = 4096;
+pub(super) const LINK: &str = "a link inside an archive";
 
 /// A stream, before its content is known.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Item {
     pub name: String,
     /// The whole path with `/` between its parts, through any archives. Layouts are read from it.
@@ -39,16 +44,17 @@ pub(super) struct Item {
 impl Item {
     pub fn of(file: &Listed) -> Self {
         Self {
-            name: file.path.display().to_string(),
-            path: whole_path(&file.path),
-            modified: file.modified.filter(|_| file.regular).map(Timestamp::from),
+            name: file.path().display().to_string(),
+            path: whole_path(file.path()),
+            modified: file.modified.filter(|_| file.regular),
             named: file.named,
             live: !file.regular,
             depth: 0,
         }
     }
 
-    pub fn member(&self, name: &str, modified: Option<Timestamp>) -> Self {
+    pub fn member(&self, name: &[u8], modified: Option<Timestamp>) -> Self {
+        let name = String::from_utf8_lossy(name.get(..LONGEST_NAME).unwrap_or(name));
         let parts: Vec<_> = name.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
         let name = parts.join("/");
         Self {
@@ -72,8 +78,7 @@ impl Item {
             origin: layout::origin(&self.path, head, neighbours),
             modified: self.modified,
             structured: !self.named && relevance::is_structured(&self.path, head),
-            is_whole_input: false,
-            is_live: false,
+            ..SourceInfo::default()
         }
     }
 }
@@ -83,9 +88,9 @@ fn whole_path(path: &Path) -> String {
 }
 
 /// The files that have something in them.
-pub(super) fn neighbours(files: &[Listed]) -> Neighbours {
+pub(super) fn neighbours(files: impl Iterator<Item = Listed>) -> Neighbours {
     let mut neighbours = Neighbours::default();
-    files.iter().filter(|file| file.size > 0).for_each(|file| neighbours.add(&whole_path(&file.path)));
+    files.filter(|file| file.size > 0).for_each(|file| neighbours.add(&whole_path(file.path())));
     neighbours
 }
 
@@ -100,12 +105,14 @@ pub(super) struct Walker<'a> {
     pub budget: Rc<Budget>,
     /// Whether that input is a pipe, which may keep even a file inside its archive waiting.
     is_live: bool,
+    is_in_window: bool,
+    set_aside: Option<SetAside>,
     done: Arc<AtomicU64>,
     total: Option<u64>,
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(limits: Limits, visitor: &'a mut dyn Visitor, total: Option<u64>, files: &[Listed]) -> Self {
+    pub fn new(limits: Limits, visitor: &'a mut dyn Visitor, total: Option<u64>, neighbours: Neighbours) -> Self {
         let done = Arc::new(AtomicU64::new(0));
         visitor.progress_counter(done.clone());
         visitor.progress(0, total);
@@ -113,11 +120,13 @@ impl<'a> Walker<'a> {
         Self {
             limits,
             visitor,
-            neighbours: neighbours(files),
+            neighbours,
             roots: Vec::new(),
             has_one_input: false,
             budget,
             is_live: false,
+            is_in_window: false,
+            set_aside: None,
             done,
             total,
         }
@@ -125,7 +134,7 @@ impl<'a> Walker<'a> {
 
     pub fn file(&mut self, file: &Listed) {
         let mut item = Item::of(file);
-        if let Some(inside) = self.roots.iter().find_map(|root| file.path.strip_prefix(root).ok()) {
+        if let Some(inside) = self.roots.iter().find_map(|root| file.path().strip_prefix(root).ok()) {
             item.name = inside.display().to_string();
         }
         if self.visitor.cancelled() || (file.size == 0 && !file.named) {
@@ -135,11 +144,11 @@ impl<'a> Walker<'a> {
         self.is_live = item.live;
         let result = if self.passes_over(&item) { Ok(()) } else { self.open(&item, file) };
         self.budget.finish();
-        self.settle(&item, result);
+        self.finish_input(&item, result);
     }
 
     fn open(&mut self, item: &Item, file: &Listed) -> io::Result<()> {
-        let opened = File::open(&file.path).map_err(|error| match error.kind() {
+        let opened = File::open(file.path()).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => io::Error::other("removed during the scan"),
             _ => error,
         })?;
@@ -161,7 +170,22 @@ impl<'a> Walker<'a> {
         let item = Item { path: name.clone(), name, modified: None, named: true, live: true, depth: 0 };
         self.is_live = true;
         let result = self.stream(&item, &mut Stored(reader, self.budget.clone()), None);
-        self.settle(&item, result);
+        self.finish_input(&item, result);
+    }
+
+    /// Reads the files that were set aside, and those that they in turn set aside.
+    fn finish_input(&mut self, input: &Item, result: io::Result<()>) {
+        self.settle(input, result);
+        self.is_live = false;
+        while let Some(waiting) = self.set_aside.take() {
+            let result = waiting.read_each(|item, content| {
+                self.budget.check_bombs()?;
+                let result = self.stream(item, content, None);
+                self.settle(item, result);
+                Ok(!self.visitor.cancelled())
+            });
+            self.settle(input, result);
+        }
     }
 
     /// Reads a file of an archive. Its failure is its own: the archive goes on.
@@ -203,10 +227,7 @@ impl<'a> Walker<'a> {
             Content::Compressed(_) | Content::Tar | Content::Zip if item.depth >= self.limits.depth => {
                 Err(io::Error::other(format!("nested over {} archives deep", self.limits.depth)))
             }
-            Content::Compressed(codec) => {
-                let mut expanded = decompress::open(codec, stream, &self.limits, self.budget.clone())?;
-                self.stream(&Item { depth: item.depth + 1, ..item.clone() }, &mut expanded, None)
-            }
+            Content::Compressed(codec) => self.compressed(item, codec, &mut stream),
             Content::Tar => self.tar(item, &mut stream),
             Content::Zip => self.spooled_zip(item, &mut stream),
             Content::Unreadable(reason) => Err(io::Error::other(reason)),
@@ -229,6 +250,22 @@ impl<'a> Walker<'a> {
         }
     }
 
+    fn compressed(&mut self, item: &Item, codec: Codec, stream: &mut dyn Read) -> io::Result<()> {
+        let was_in_window = self.is_in_window;
+        if was_in_window && codec.has_window() {
+            // Without a temporary file, spending the memory is better than losing the log.
+            self.set_aside = self.set_aside.take().or_else(|| SetAside::new().ok());
+            if let Some(waiting) = &mut self.set_aside {
+                return waiting.add(item, stream, self.limits.spool);
+            }
+        }
+        let mut expanded = decompress::open(codec, stream, &self.limits, self.budget.clone())?;
+        self.is_in_window |= codec.has_window();
+        let result = self.stream(&Item { depth: item.depth + 1, ..item.clone() }, &mut expanded, None);
+        self.is_in_window = was_in_window;
+        result
+    }
+
     fn text(&mut self, item: &Item, mut text: Peek<&mut dyn Read>, large: Option<File>) -> io::Result<()> {
         let start = if text.head().starts_with(sniff::UTF8_BOM) { sniff::UTF8_BOM.len() } else { 0 };
         text.skip(start);
@@ -247,6 +284,7 @@ impl<'a> Walker<'a> {
         }
         let mut info = item.info(text.head(), &self.neighbours);
         (info.is_whole_input, info.is_live) = (self.has_one_input && item.named, self.is_live);
+        info.is_in_window = self.is_in_window;
         match (export::detect(&mut text), large) {
             (None, Some(mut file)) => {
                 file.seek(SeekFrom::Start(start as u64))?;

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Sample, Times};
 use crate::matching::{Hit, Recovers, Values};
+use crate::memory::{Weigh, allocation};
 use crate::model::{Age, Level, Location, ObjectRef, Origin, Record, RecordKind};
 use crate::signature::{ReasonId, SignatureId};
 
@@ -43,6 +44,14 @@ pub(crate) struct Cell {
     pub is_fatal: bool,
     /// It stands for many cells, whose subjects are no longer known.
     pub is_overflow: bool,
+    /// Of all but its times, kept up so that weighing it fetches nothing.
+    weight: usize,
+}
+
+impl Weigh for Cell {
+    fn weight(&self) -> usize {
+        self.weight + self.times.weight()
+    }
 }
 
 impl Cell {
@@ -64,6 +73,7 @@ impl Cell {
             outdone: SmallVec::new(),
             is_fatal: false,
             is_overflow: false,
+            weight: allocation(size_of::<Self>()) + record.origin.weight() + record.object.weight(),
         }
     }
 
@@ -89,12 +99,28 @@ impl Cell {
         self.rows.len() < ROWS_PER_CELL && self.rows.iter().all(|known| known != row)
     }
 
+    pub(super) fn add_row(&mut self, row: Values) {
+        if self.wants_row(&row) {
+            self.weight += size_of::<Values>() + row.weight();
+            self.rows.push(row);
+        }
+    }
+
+    fn keep_sample(&mut self, mut sample: Sample) {
+        // Its origin is equal, unless cells were folded, but may be a copy.
+        if !self.is_overflow && !Arc::ptr_eq(&sample.origin, &self.origin) {
+            sample.origin = self.origin.clone();
+        }
+        self.weight += size_of::<Sample>() + sample.weight();
+        self.samples.push(sample);
+    }
+
     pub(super) fn add_sample(&mut self, hit: &Hit, sample: impl FnOnce() -> Sample) {
         if self.samples.is_empty() {
             self.outdone.clone_from(&hit.outdone);
         }
         if self.samples.len() < SAMPLES_PER_CELL {
-            self.samples.push(sample());
+            self.keep_sample(sample());
         }
     }
 
@@ -119,12 +145,8 @@ impl Cell {
         self.times.merge(&later.times);
         self.add_age(later.age);
         (self.first_at, self.last_at) = (self.first_at.min(later.first_at), self.last_at.max(later.last_at));
-        for row in later.rows.drain(..) {
-            if self.wants_row(&row) {
-                self.rows.push(row);
-            }
-        }
+        later.rows.drain(..).for_each(|row| self.add_row(row));
         let room = SAMPLES_PER_CELL.saturating_sub(self.samples.len());
-        self.samples.extend(later.samples.drain(..).take(room));
+        later.samples.drain(..).take(room).for_each(|sample| self.keep_sample(sample));
     }
 }

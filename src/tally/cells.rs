@@ -10,6 +10,7 @@ use super::lone::{LoneHits, Unpacked};
 use super::{Cell, Sample, Topic};
 use crate::cache::prefetch;
 use crate::matching::{Hit, Values};
+use crate::memory::Weigh;
 use crate::model::{Location, Record};
 
 /// Past this many cells, the crowded signatures have their oldest folded together.
@@ -34,6 +35,29 @@ pub(crate) struct Cells {
     /// Those of other keys. Merging makes cells of them, so only a recorder's tally has any.
     lone: LoneHits,
     overflow: BTreeMap<Topic, Cell>,
+    /// Of `by_key`.
+    weight: usize,
+    /// Of `overflow`.
+    folded_weight: usize,
+}
+
+/// Less those that are folded already.
+impl Weigh for Cells {
+    fn weight(&self) -> usize {
+        self.weight + self.lone.weight()
+    }
+}
+
+/// Changes a cell, and the total that its weight is part of.
+fn update(cell: &mut Cell, total: &mut usize, change: impl FnOnce(&mut Cell)) {
+    *total -= cell.weight();
+    change(cell);
+    *total += cell.weight();
+}
+
+fn counted(cell: Cell, total: &mut usize) -> Box<Cell> {
+    *total += cell.weight();
+    Box::new(cell)
 }
 
 impl Cells {
@@ -48,9 +72,14 @@ impl Cells {
         cells.into_iter().map(|(.., cell)| cell).chain(self.overflow.values()).collect()
     }
 
-    pub(super) fn get_or_add(&mut self, key: u64, new: impl FnOnce() -> Cell) -> &mut Cell {
+    pub(super) fn folded_weight(&self) -> usize {
+        self.folded_weight
+    }
+
+    pub(super) fn add(&mut self, key: u64, new: impl FnOnce() -> Cell, add: impl FnOnce(&mut Cell)) {
         self.make_room();
-        self.by_key.entry(key).or_insert_with(|| Box::new(self.lone.take_as_cell(key).unwrap_or_else(new)))
+        let new = || counted(self.lone.take_as_cell(key).unwrap_or_else(new), &mut self.weight);
+        update(self.by_key.entry(key).or_insert_with(new), &mut self.weight, add);
     }
 
     /// Does nothing, and returns false, unless the hit is an ordinary one and the first with its key.
@@ -80,8 +109,9 @@ impl Cells {
             prefetch_all(batch.iter().filter_map(|hit| self.by_key.get(&hit.key)).map(Box::as_ref).collect());
             for hit in batch {
                 lone.unpack(hit, &mut unpacked);
-                let cell = self.by_key.entry(hit.key).or_insert_with(|| Box::new(hit.empty_cell(&unpacked)));
-                hit.add_to(cell, &unpacked);
+                let new = || counted(hit.empty_cell(&unpacked), &mut self.weight);
+                let cell = self.by_key.entry(hit.key).or_insert_with(new);
+                update(cell, &mut self.weight, |cell| hit.add_to(cell, &unpacked));
             }
         }
     }
@@ -90,10 +120,13 @@ impl Cells {
         let kept = match self.by_key.entry(key) {
             Entry::Occupied(known) => {
                 let known = known.into_mut();
-                known.merge(&mut cell);
+                update(known, &mut self.weight, |known| known.merge(&mut cell));
                 known
             }
-            Entry::Vacant(place) => place.insert(cell),
+            Entry::Vacant(place) => {
+                self.weight += cell.weight();
+                place.insert(cell)
+            }
         };
         kept.samples.iter_mut().for_each(Sample::shorten);
     }
@@ -101,11 +134,16 @@ impl Cells {
     /// Keeps the newest cells of every topic, so that a new fault is still seen whole after days of old ones.
     fn make_room(&mut self) {
         if self.len() > MOST_CELLS {
-            self.fold_oldest();
+            self.fold_all_but(MOST_CELLS / 2);
         }
     }
 
-    fn fold_oldest(&mut self) {
+    /// Folds a quarter.
+    pub(super) fn shrink(&mut self) {
+        self.fold_all_but(self.len() / 4 * 3);
+    }
+
+    fn fold_all_but(&mut self, kept: usize) {
         let lone = std::mem::take(&mut self.lone);
         self.merge_lone(&lone);
         let mut by_topic = HashMap::<Topic, Vec<_>>::default();
@@ -118,18 +156,25 @@ impl Cells {
             by_age.extend(cells.into_iter().enumerate().map(|(rank, (_, key))| (rank, key)));
         }
         by_age.sort_unstable();
-        for oldest in by_age[MOST_CELLS / 2..].rchunks(BATCH) {
+        for oldest in by_age[kept..].rchunks(BATCH) {
             let batch: SmallVec<[_; BATCH]> =
                 oldest.iter().rev().filter_map(|(_, key)| self.by_key.remove(key)).collect();
             prefetch_all(batch.iter().map(Box::as_ref).collect());
-            batch.into_iter().for_each(|mut cell| self.fold(&mut cell));
+            for mut cell in batch {
+                self.weight -= cell.weight();
+                self.fold(&mut cell);
+            }
         }
     }
 
     fn fold(&mut self, cell: &mut Cell) {
         match self.overflow.get_mut(&cell.topic) {
-            Some(overflow) => overflow.absorb(cell),
-            None => drop(self.overflow.insert(cell.topic, Cell { is_overflow: true, ..cell.clone() })),
+            Some(overflow) => update(overflow, &mut self.folded_weight, |overflow| overflow.absorb(cell)),
+            None => {
+                cell.is_overflow = true;
+                self.folded_weight += cell.weight();
+                self.overflow.insert(cell.topic, cell.clone());
+            }
         }
     }
 }

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 
 use super::{Cell, Sample, Topic};
 use crate::matching::{Hit, Values};
+use crate::memory::Weigh;
 use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 
 #[derive(Clone, Debug)]
@@ -45,7 +46,7 @@ impl LoneHit {
     pub fn add_to(&self, cell: &mut Cell, Unpacked { record, values }: &Unpacked) {
         cell.add(record);
         if cell.wants_row(values) {
-            cell.rows.push(values.clone());
+            cell.add_row(values.clone());
         }
         cell.add_sample(&self.hit, || Sample::whole(record, self.hit.span.clone(), self.hit.reason_span.clone()));
     }
@@ -59,6 +60,15 @@ pub(super) struct LoneHits {
     origins: Vec<Arc<Origin>>,
     text: String,
     value_places: Vec<[u32; 3]>,
+}
+
+impl Weigh for LoneHits {
+    fn weight(&self) -> usize {
+        self.hits.len() * (size_of::<LoneHit>() + size_of::<(u64, usize)>())
+            + self.origins.len() * size_of::<Origin>()
+            + self.text.len()
+            + size_of_val(&self.value_places[..])
+    }
 }
 
 impl LoneHits {

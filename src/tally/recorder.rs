@@ -7,6 +7,7 @@ use super::sample::floor;
 use super::{Cell, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::facts::Facts;
 use crate::matching::{Hit, Knowledge, Matcher, Routine, Shape, Values, Verdict};
+use crate::memory::Packed;
 use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 use crate::parse::line::Quiet;
 use crate::parse::{PlainLine, Section, SectionSink, Sink, is_recorded_whole};
@@ -53,9 +54,7 @@ impl<'a> Recorder<'a> {
             self.tally.add_gap(doubt.at.source, doubt.text);
         }
         for record in concluded.records {
-            let section = from.streams.range(..=record.at).next_back().map(|(start, _)| *start);
-            self.start =
-                section.filter(|start| start.source == record.at.source).unwrap_or(Location { line: 0, ..record.at });
+            self.start = from.streams.start_of(record.at);
             self.record(&record);
         }
         self.stream = Stream::default();
@@ -84,14 +83,14 @@ impl<'a> Recorder<'a> {
     fn leave_section(&mut self) {
         let stream = std::mem::take(&mut self.stream);
         if stream.last.is_some() || stream.last_trouble.is_some() || stream.last_writer.is_some() {
-            self.tally.add_stream(self.start, stream);
+            self.tally.streams.add(self.start, Packed::new(&stream));
         }
     }
 
     fn add_verdict(&mut self, record: &Record, verdict: &Verdict) {
         for (recovers, values) in &verdict.recoveries {
             let topic = Topic::Recovery(*recovers);
-            self.add_to_cell(self.cell_key(topic, record, values, None), topic, record, values);
+            self.add_to_cell(self.cell_key(topic, record, values, None), topic, record, values, None);
         }
         if verdict.hit.is_none() && !is_trouble(record) {
             return;
@@ -118,7 +117,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn add_hit(&mut self, record: &Record, hit: &Hit, values: &Values, signature: &Signature) {
-        let (topic, redactor) = (Topic::Fault(hit.signature, hit.reason), self.redactor);
+        let topic = Topic::Fault(hit.signature, hit.reason);
         let key = self.cell_key(topic, record, values, Some(signature));
         if self.matcher.takes_shortcuts()
             && are_short(values)
@@ -126,8 +125,7 @@ impl<'a> Recorder<'a> {
         {
             return;
         }
-        let sample = || Sample::new(record, hit.span.clone(), hit.reason_span.clone(), redactor);
-        self.add_to_cell(key, topic, record, values).add_sample(hit, sample);
+        self.add_to_cell(key, topic, record, values, Some(hit));
     }
 
     fn cell_key(&self, topic: Topic, record: &Record, values: &Values, signature: Option<&Signature>) -> u64 {
@@ -139,15 +137,18 @@ impl<'a> Recorder<'a> {
         key.finish()
     }
 
-    fn add_to_cell(&mut self, key: u64, topic: Topic, record: &Record, values: &Values) -> &mut Cell {
+    fn add_to_cell(&mut self, key: u64, topic: Topic, record: &Record, values: &Values, hit: Option<&Hit>) {
         let (start, redactor) = (self.start, self.redactor);
-        let cell = self.tally.cells.get_or_add(key, || Cell::new(topic, start, record));
-        cell.add(record);
-        if cell.wants_row(values) {
-            let row = shortened(values, redactor);
-            cell.rows.extend(cell.wants_row(&row).then_some(row));
-        }
-        cell
+        let add = |cell: &mut Cell| {
+            cell.add(record);
+            if cell.wants_row(values) {
+                cell.add_row(shortened(values, redactor));
+            }
+            if let Some(hit) = hit {
+                cell.add_sample(hit, || Sample::new(record, hit.span.clone(), hit.reason_span.clone(), redactor));
+            }
+        };
+        self.tally.cells.add(key, || Cell::new(topic, start, record), add);
     }
 
     fn add_unexplained(&mut self, record: &Record) {

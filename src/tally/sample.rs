@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::memory::{Weigh, allocation};
 use crate::model::{Location, Origin, Record};
 use crate::redact::Redactor;
 
@@ -91,6 +92,13 @@ impl Sample {
         out.push_str(if done < text.len() { "…" } else { "" });
         let lead = out.len() - out.trim_start_matches(' ').len();
         (out.split_off(lead), highlight.start.saturating_sub(lead)..highlight.end.saturating_sub(lead))
+    }
+}
+
+/// As it will be once it is shortened, and less its origin, which is nearly always its holder's.
+impl Weigh for Sample {
+    fn weight(&self) -> usize {
+        allocation(self.text.len().min(LONGEST_KEPT))
     }
 }
 

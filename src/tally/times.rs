@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::cache::prefetch;
+use crate::memory::Weigh;
 use crate::model::{Stamp, Timestamp};
 
 const MOST_BUCKETS: i64 = 32;
@@ -109,6 +110,13 @@ impl Times {
         let mut span = spans.reduce(Span::union)?;
         span.buckets.sort_unstable();
         Some(span)
+    }
+}
+
+impl Weigh for Times {
+    fn weight(&self) -> usize {
+        let buckets = self.0.iter().map(|histogram| &histogram.buckets).filter(|buckets| buckets.spilled());
+        buckets.map(|buckets| buckets.len().next_power_of_two() * size_of::<(i64, u64)>()).sum()
     }
 }
 

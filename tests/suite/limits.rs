@@ -291,7 +291,7 @@ fn yaml_aliases_expand_only_a_little() {
     };
     assert_eq!(gaps(&scan(pod(2))), "");
     for levels in [5, 11] {
-        assert!(gaps(&scan_before_a_fault(pod(levels))).contains("limits on depth and aliases"));
+        assert!(gaps(&scan_before_a_fault(pod(levels))).contains("limits on depth, aliases"));
     }
 }
 

@@ -14,7 +14,8 @@ mod volumes;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::sync::Arc;
+
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::cluster::{Cluster, Known};
 use super::object::Labels;
@@ -79,15 +80,16 @@ impl<'a> Conclusion<'a> {
             kind: RecordKind::State,
             level: Some(Level::Warning),
             at: object.at,
-            origin: Arc::new(origin),
+            origin: origin.shared(),
             object: Some(id.clone()),
             ..Record::default()
         }
     }
 }
 
-pub(crate) struct Concluded {
-    pub records: Vec<Record>,
+pub(crate) struct Concluded<R> {
+    /// Made one at a time, since there may be one for every object.
+    pub records: R,
     /// Where a limit stopped a comparison, and which.
     pub gaps: Vec<(Location, String)>,
     /// Each says why a limit leaves its object in doubt.
@@ -131,7 +133,7 @@ impl<'a> Joins<'a> {
     }
 }
 
-pub(super) fn conclusions(cluster: &Cluster) -> Concluded {
+pub(super) fn conclusions(cluster: &Cluster) -> Concluded<impl Iterator<Item = Record>> {
     let callers = addresses::callers(cluster);
     let mut joins = Joins { cluster, found: Vec::new(), gaps: Vec::new(), withheld: Vec::new() };
     probes::join(&mut joins);
@@ -141,10 +143,11 @@ pub(super) fn conclusions(cluster: &Cluster) -> Concluded {
     scheduling::join(&mut joins);
     admission::join(&mut joins);
     system::join(&mut joins);
-    let mut seen: BTreeSet<(&ObjectRef, String)> = BTreeSet::new();
-    let distinct = joins.found.into_iter().filter(|found| seen.insert((&found.about.id, found.text.clone())));
+    let mut seen = BTreeSet::new();
+    let distinct =
+        joins.found.into_iter().filter(move |found| seen.insert((&found.about.id, xxh3_64(found.text.as_bytes()))));
     Concluded {
-        records: distinct.map(Conclusion::into_record).collect(),
+        records: distinct.map(Conclusion::into_record),
         gaps: joins.gaps,
         withheld: joins.withheld.into_iter().map(Conclusion::into_record).collect(),
     }

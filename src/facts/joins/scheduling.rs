@@ -161,10 +161,10 @@ impl<'a> Unplaced<'a> {
             return Some(Ok(meant));
         }
         let (name, key, wanted) = if selected.is_empty() {
-            let mut unmet = selector.clone();
-            unmet.retain(|key, value| !labelled.iter().any(|(_, labels)| labels.get(key) == Some(value)));
+            let unmet =
+                selector.filtered(|key, value| !labelled.iter().any(|(_, labels)| labels.get(key) == Some(value)));
             let unmet = if unmet.is_empty() { selector } else { &unmet };
-            ("pod-selector-unmatched", unmet.keys().next()?.clone(), selector_text(unmet))
+            ("pod-selector-unmatched", unmet.iter().next()?.0.clone(), selector_text(unmet))
         } else {
             let term = terms.first()?;
             let unmet =

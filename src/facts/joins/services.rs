@@ -92,17 +92,14 @@ fn selects_nothing<'a>(
         None => is_called && knows_all(),
     };
     let labels = meant.and_then(|meant| cluster.pod_labels(meant));
-    let relevant = |(key, _): &(&String, &String)| selector.contains_key(*key);
-    let shown = labels.map(|labels| {
-        match labels.iter().filter(relevant).map(|(k, v)| (k.clone(), v.clone())).collect::<Labels>() {
-            same_keys if same_keys.is_empty() => labels
-                .iter()
-                .filter(|(key, _)| !key.contains("hash"))
-                .take(3)
-                .map(|(k, v)| (k.clone(), v.clone()))
-                .collect(),
-            same_keys => same_keys,
-        }
+    let shown = labels.map(|labels| match labels.filtered(|key, _| selector.get(key).is_some()) {
+        same_keys if same_keys.is_empty() => labels
+            .iter()
+            .filter(|(key, _)| !key.contains("hash"))
+            .take(3)
+            .map(|(k, v)| (k.clone(), v.clone()))
+            .collect(),
+        same_keys => same_keys,
     });
     is_sure.then(|| {
         Conclusion::new(service, "service-selects-nothing")
@@ -124,10 +121,10 @@ fn meant_for<'a>(
         return running.chain(cluster.find(&workload)).find(|known| cluster.pod_labels(known).is_some());
     }
     let is_close = |labels: &Labels| {
-        let mut wrong = selector.iter().filter(|(key, value)| labels.get(*key) != Some(value));
+        let mut wrong = selector.iter().filter(|(key, value)| labels.get(key) != Some(value));
         let (Some((key, value)), None) = (wrong.next(), wrong.next()) else { return false };
         let is_near = |actual: &String| is_misspelt(value, actual, 2, &cluster.effort);
-        labels.get(key).map_or_else(|| labels.values().any(|actual| actual == value), is_near)
+        labels.get(key).map_or_else(|| labels.iter().any(|(_, actual)| actual == value), is_near)
     };
     let pods = unselected.get_or_init(|| cluster.unselected_pods());
     let near: Vec<_> = match service.id.namespace.as_deref() {

@@ -121,7 +121,7 @@ impl Context {
 pub(super) fn note_listing(kind: &str, scope: Scope, presumed: bool, at: Location, out: &mut dyn Output) {
     let namespaced = ObjectRef::new(kind, Some("any"), "").namespace.is_some();
     let scope = if namespaced { scope } else { Scope::Everywhere };
-    out.facts().add_listing(Listing {
+    out.facts().add_listing(&Listing {
         kind: kind.to_owned(),
         scope,
         presumed,

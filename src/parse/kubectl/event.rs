@@ -1,7 +1,5 @@
 //! An event in whatever format it came, and the record that it gives.
 
-use std::sync::Arc;
-
 use super::Output;
 use super::state::origin_of;
 use super::text::{join_parts, word};
@@ -97,7 +95,7 @@ impl Event {
             age: self.age,
             repeats: self.repeats,
             at: self.at,
-            origin: Arc::new(origin),
+            origin: origin.shared(),
             object: self.object,
         });
     }

@@ -40,6 +40,7 @@ const CONTINUATIONS: &[&str] = &[
 ];
 /// Rows that name no object wait for a later one that does.
 const MOST_WAITING: usize = 256;
+const MOST_WAITING_BYTES: usize = 1 << 20;
 /// Other lines between two rows of a description belong to the first, up to this many.
 const MOST_BETWEEN_ROWS: usize = 8;
 
@@ -52,6 +53,8 @@ pub(super) struct EventBlock {
     /// It is known to be part of a description.
     pub described: bool,
     events: Vec<Event>,
+    /// Of the lines read since they were last given out.
+    bytes: usize,
     row_indent: usize,
     between: Held,
 }
@@ -131,6 +134,7 @@ impl EventBlock {
 
     fn emit(&mut self, out: &mut dyn Output) {
         self.find_subject();
+        self.bytes = 0;
         for mut event in self.events.drain(..) {
             if event.object.is_none() && event.kind.is_none() {
                 event.object.clone_from(&self.subject);
@@ -154,7 +158,7 @@ impl EventBlock {
                 self.events.iter().filter_map(Event::assignment).any(|(earlier, _)| earlier != pod)
             });
         let settled = self.events.last().is_some_and(|last| last.object.is_some());
-        if other_pod || settled || self.events.len() >= MOST_WAITING {
+        if other_pod || settled || self.events.len() >= MOST_WAITING || self.bytes > MOST_WAITING_BYTES {
             self.emit(out);
         }
         if other_pod {
@@ -167,6 +171,7 @@ impl EventBlock {
 impl Block for EventBlock {
     fn read(&mut self, line: TextLine<'_>, out: &mut dyn Output) -> Step {
         let text = line.text.trim();
+        self.bytes += text.len();
         let after_blank = self.between.lines().any(|held| held.text.trim().is_empty());
         if let Some(event) = event_row::parse(text) {
             let only_blanks = self.between.lines().all(|held| held.text.trim().is_empty());

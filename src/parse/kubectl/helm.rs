@@ -1,7 +1,5 @@
 //! Helm's view of a release.
 
-use std::sync::Arc;
-
 use super::context::Context;
 use super::text::{Held, join_parts, key_value, owned};
 use super::{Block, Output, Step, TextLine};
@@ -56,7 +54,7 @@ impl Release {
             level: Some(if settled { Level::Info } else { Level::Warning }),
             time: self.updated,
             at: self.at,
-            origin: Arc::new(origin),
+            origin: origin.shared(),
             ..Record::default()
         });
     }

@@ -1,13 +1,12 @@
 //! An object's state in whatever format it came, and the records and facts that it gives.
 
-use std::sync::Arc;
-
 use super::Output;
 use super::condition::Condition;
 use super::context::Context;
 use super::text::join_parts;
 use crate::facts::Health;
 use crate::facts::object::{Container, Object, Run};
+use crate::model::object::bound_name;
 use crate::model::{Age, Level, Location, ObjectRef, Origin, Record, RecordKind, Stamp};
 
 /// Phases and states of any kind of object that mean trouble, in lower case.
@@ -235,8 +234,9 @@ impl State {
 
     /// Gives the records, and keeps the facts. Returns whether there was any record.
     pub fn emit(mut self, out: &mut dyn Output) -> bool {
+        self.kind.iter_mut().for_each(bound_name);
         let id = self.id();
-        let origin = Arc::new(origin_of(id.as_ref(), self.namespace.as_deref(), self.object.node.as_deref()));
+        let origin = origin_of(id.as_ref(), self.namespace.as_deref(), self.object.node.as_deref()).shared();
         let base = Record {
             kind: RecordKind::State,
             level: Some(Level::Warning),
@@ -273,29 +273,30 @@ impl State {
         let times = runs.flat_map(|run| [run.started, run.finished]).chain(self.conditions.iter().map(|c| c.since));
         out.facts().add_time(times.chain([self.object.created]).max().flatten());
         if let Some(id) = id {
-            self.keep(id, out);
+            self.keep(&id, out);
         }
         !records.is_empty()
     }
 
-    fn keep(&mut self, id: ObjectRef, out: &mut dyn Output) {
+    fn keep(&mut self, id: &ObjectRef, out: &mut dyn Output) {
         let status = if self.is("Pod") { self.pod_status() } else { self.phase.clone() };
         self.object.health = self.health();
         self.object.status = Some(status).filter(|status| !status.is_empty());
         if let Some(scheduled) = self.conditions.iter().find(|condition| condition.name == "PodScheduled") {
             self.object.scheduled = Some(scheduled.status == "True");
             if scheduled.status == "False" && !scheduled.message.is_empty() {
-                out.facts().add_event(&id, "FailedScheduling", &scheduled.message);
+                out.facts().add_event(id, "FailedScheduling", &scheduled.message);
             }
         }
         if let Some(failure) = self.conditions.iter().find(|condition| condition.is("ReplicaFailure", "True")) {
-            out.facts().add_event(&id, &failure.reason, &failure.message);
+            out.facts().add_event(id, &failure.reason, &failure.message);
         }
+        self.object.node.iter_mut().for_each(bound_name);
         if !self.containers.is_empty() {
             let containers = self.containers.drain(..).map(ContainerState::into_facts);
             self.object.pod.get_or_insert_default().containers = containers.collect();
         }
-        out.facts().add(id, std::mem::take(&mut self.object));
+        out.facts().add(id, &self.object);
     }
 }
 
@@ -303,7 +304,7 @@ impl ContainerState {
     fn add_records(&self, base: &Record, records: &mut Vec<Record>) {
         let mut add = |state: &RunState, label, kind| {
             let container = Some(self.spec.name.clone()).filter(|name| !name.is_empty());
-            let origin = Arc::new(Origin { container, ..Origin::clone(&base.origin) });
+            let origin = Origin { container, ..Origin::clone(&base.origin) }.shared();
             records.push(Record {
                 text: state.text(label),
                 kind,

@@ -323,7 +323,7 @@ fn limits_are_reported() {
     let aliases = format!("a: &a [x]\n  b: [{}]", "*a,".repeat(500));
     for (text, cause) in [
         (list(&format!("a: {}", "x".repeat(3 << 20))), "larger than 2 MiB"),
-        (list(&aliases), "limits on depth and aliases"),
+        (list(&aliases), "limits on depth, aliases"),
         (format!("{{\"apiVersion\":\"v1\",\"metadata\":{}", "[".repeat(500)), "nested more than"),
     ] {
         assert!(read(&text).lines.iter().any(|line| line.starts_with("incomplete") && line.contains(cause)), "{cause}");

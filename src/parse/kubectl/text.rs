@@ -114,6 +114,9 @@ pub(super) fn owned(value: &str) -> Option<String> {
 
 /// `a=b,c=d`. Anything else in the list, such as `tier in (a)`, makes the whole unknown.
 pub(super) fn labels(text: &str) -> Option<Labels> {
+    if text.len() > LONGEST_MESSAGE {
+        return None;
+    }
     let pairs = given(text).into_iter().flat_map(|text| text.split(','));
     pairs.map(|pair| pair.trim().split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()))).collect()
 }

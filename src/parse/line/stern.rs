@@ -27,7 +27,7 @@ impl Banners {
 
     pub fn add(&mut self, pod: &str) {
         // Generated names are recognised without a banner.
-        if self.0.len() < MOST_BANNERS && !has_generated_suffix(pod) {
+        if self.0.len() < MOST_BANNERS && is_name(pod) && !has_generated_suffix(pod) {
             self.0.insert(pod.to_owned());
         }
     }

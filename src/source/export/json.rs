@@ -2,12 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use super::lexer::{Lexer, Token};
-use super::{CHUNK, Converter, MAX_ENTRY, Output, Wrapper, cloudwatch_row};
+use super::{CHUNK, Converter, MAX_ENTRY, MOST_COLUMNS, Output, Wrapper, cloudwatch_row};
 use crate::model::{Stamp, Timestamp};
 
 const LOKI_LABELS: &[&str] = &["data", "result", "[", "stream"];
@@ -31,7 +31,7 @@ struct State {
     in_export: bool,
     /// The rest of this line is not JSON.
     in_text: bool,
-    labels: Value,
+    labels: Option<Box<RawValue>>,
 }
 
 impl<R: Read> Entries<R> {
@@ -46,7 +46,7 @@ impl<R: Read> Entries<R> {
             entry_depth: None,
             in_export: false,
             in_text: false,
-            labels: Value::Null,
+            labels: None,
         };
         Self { text: BufReader::with_capacity(CHUNK, text), state }
     }
@@ -129,11 +129,11 @@ impl State {
 
     fn finish_entry(&mut self, out: &mut Output) {
         if self.wrapper == Wrapper::Loki && self.entry.starts_with(b"{") {
-            self.labels = serde_json::from_slice(&self.entry).unwrap_or_default();
+            self.labels = serde_json::from_slice(&self.entry).ok();
         } else {
             let rewritten = match self.wrapper {
                 Wrapper::Insights => insights_row(&self.entry),
-                Wrapper::Loki => loki_line(&self.entry, &self.labels),
+                Wrapper::Loki => loki_line(&self.entry, self.labels.as_deref()),
                 Wrapper::Elasticsearch | Wrapper::Array | Wrapper::None => source_of_hit(&self.entry),
                 Wrapper::CloudWatch => None,
             };
@@ -175,14 +175,23 @@ fn insights_row(entry: &[u8]) -> Option<String> {
         #[serde(default)]
         value: String,
     }
-    let cells: Vec<Cell> = serde_json::from_slice(entry).ok()?;
+    let cells: Vec<&RawValue> = serde_json::from_slice(entry).ok().filter(|all: &Vec<_>| all.len() <= MOST_COLUMNS)?;
+    let cells: Vec<Cell> = cells.iter().map(|cell| serde_json::from_str(cell.get()).ok()).collect::<Option<_>>()?;
     Some(cloudwatch_row(cells.iter().map(|cell| (cell.field.as_str(), cell.value.as_str()))))
 }
 
 /// `["nanoseconds", "text"]`, in the form of `logcli -o jsonl`.
-fn loki_line(entry: &[u8], labels: &Value) -> Option<String> {
-    let pair: Vec<Value> = serde_json::from_slice(entry).ok()?;
-    let nanoseconds: i64 = pair.first()?.as_str()?.parse().ok()?;
-    let time = Stamp::unix(nanoseconds / 1_000_000_000).map(|stamp| Timestamp(stamp.seconds));
-    Some(json!({"labels": labels, "line": pair.get(1)?, "timestamp": time}).to_string())
+fn loki_line(entry: &[u8], labels: Option<&RawValue>) -> Option<String> {
+    /// Structured metadata may follow the text.
+    #[derive(Deserialize)]
+    struct Entry<'a>(String, #[serde(borrow)] &'a RawValue, #[serde(default)] IgnoredAny);
+    #[derive(Serialize)]
+    struct Line<'a> {
+        labels: Option<&'a RawValue>,
+        line: &'a RawValue,
+        timestamp: Option<Timestamp>,
+    }
+    let Entry(nanoseconds, line, _) = serde_json::from_slice(entry).ok()?;
+    let timestamp = Stamp::unix(nanoseconds.parse::<i64>().ok()? / 1_000_000_000).map(|stamp| Timestamp(stamp.seconds));
+    serde_json::to_string(&Line { labels, line, timestamp }).ok()
 }

@@ -15,7 +15,9 @@ use super::peek::Peek;
 pub(super) use shape::is_json_document;
 
 /// An entry longer than this is passed on as it is.
-const MAX_ENTRY: usize = 4 << 20;
+const MAX_ENTRY: usize = 2 << 20;
+/// CloudWatch finds at most 200 fields in an event.
+const MOST_COLUMNS: usize = 1_000;
 const CHUNK: usize = 32 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

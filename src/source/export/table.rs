@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use csv::{ByteRecord, ReaderBuilder, Terminator};
 
-use super::{Converter, MAX_ENTRY, Output, cloudwatch_row};
+use super::{Converter, MAX_ENTRY, MOST_COLUMNS, Output, cloudwatch_row};
 
 pub(super) fn is_header(head: &[u8]) -> bool {
     let line = head.split(|byte| *byte == b'\n').next().unwrap_or_default();
@@ -38,15 +38,15 @@ impl<R: Read> Converter for Table<R> {
             _ => io::Error::other("damaged CSV; read in part"),
         })?;
         let cell = |cell| String::from_utf8_lossy(cell).trim_end_matches(['\r', '\n']).to_owned();
-        let mut cells: Vec<_> = self.row.iter().map(cell).collect();
+        let mut all = self.row.iter().map(cell);
         if self.columns.is_empty() {
-            self.columns = cells;
-        } else if found && cells.iter().any(|cell| !cell.is_empty()) {
+            self.columns = all.take(MOST_COLUMNS).collect();
+        } else if found && self.row.iter().any(|bytes| !cell(bytes).is_empty()) {
+            let mut cells: Vec<_> = all.by_ref().take(self.columns.len()).collect();
             let line = self.row.position().map_or(0, |position| position.line().saturating_sub(1));
-            if cells.len() > self.columns.len() {
+            if let Some(last) = cells.last_mut() {
                 // Commas that should have been quoted.
-                let last = cells.split_off(self.columns.len() - 1).join(",");
-                cells.push(last);
+                all.for_each(|more| last.extend([",", &more]));
             }
             let row = match cells.as_slice() {
                 [text] => text.clone(),

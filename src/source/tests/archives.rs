@@ -18,9 +18,9 @@ fn bzip2(bytes: &[u8]) -> Vec<u8> {
 
 /// With each size after its data, as Go writes them.
 fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = zip::ZipWriter::new_stream(Vec::new());
+    let mut archive = ::zip::ZipWriter::new_stream(Vec::new());
     for (name, content) in files {
-        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.start_file(*name, ::zip::write::SimpleFileOptions::default()).unwrap();
         archive.write_all(content).unwrap();
     }
     archive.finish().unwrap().into_inner()
@@ -45,13 +45,72 @@ fn archives_nest_on_a_pipe_and_on_disk() {
     let found = pipe(zstd(&tar(&[("./in/nested.zip", &inner), ("last.log", b"last\n")])));
     let texts: Vec<_> = found.texts.iter().map(|(info, text)| (info.name.as_str(), text.as_str())).collect();
     let expected =
-        [("-/in/nested.zip/a.log", "first\n"), ("-/in/nested.zip/z/b.log.xz", LINE), ("-/last.log", "last\n")];
+        [("-/in/nested.zip/a.log", "first\n"), ("-/last.log", "last\n"), ("-/in/nested.zip/z/b.log.xz", LINE)];
     assert_eq!((texts, &found.skipped), (expected.to_vec(), &vec![]));
     assert_eq!(found.texts[2].0.modified, Some(Timestamp(1_740_823_200)));
 
     let found = scan(&[folder(&[("download", &inner)]).path()]);
     assert_eq!(found.names(), ["a.log", "b.log.xz"]);
     assert_eq!(found.progress, (inner.len() as u64, Some(inner.len() as u64)));
+}
+
+#[test]
+fn a_file_that_needs_a_second_window_is_read_after_its_archive() {
+    let inner = xz(&tar(&[("c.zst", &zstd(b"c\n")), ("d.gz", &gzip(b"d\n"))]));
+    let archive = tar(&[("a.bz2", &bzip2(b"a\n")), ("inner", &inner), ("b.xz", &xz(b"b\n")), ("e", b"e\n")]);
+    let order = |found: Found| {
+        assert_eq!(found.skipped, []);
+        assert!(found.texts.iter().all(|(info, _)| info.modified == Some(Timestamp(1_740_823_200))));
+        found.texts.into_iter().map(|(_, text)| text).collect::<String>().replace('\n', "")
+    };
+    assert_eq!(order(pipe(xz(&archive))), "eadbc");
+    assert_eq!(order(pipe(gzip(&archive))), "adbec");
+}
+
+#[test]
+fn a_file_that_is_set_aside_is_read_as_far_as_it_was_kept() {
+    let (log, packed) = (long_log(), xz(long_log().as_bytes()));
+    let archive = tar(&[("a.xz", &xz(LINE.as_bytes())), ("b.xz", &packed)]);
+    let cut = pipe(xz(&archive[..archive.len() - packed.len() / 2]));
+    let full = pipe_within(Limits { spool: packed.len() as u64 / 2, ..Limits::default() }, xz(&archive));
+    assert!(full.missing()[0].ends_with("of nested compressed files; read in part"));
+    for found in [cut, full] {
+        assert_eq!(found.texts[0].1, LINE);
+        assert!(found.texts[1].1.len() > log.len() / 4 && log.starts_with(&found.texts[1].1));
+        assert_eq!(found.missing().last(), Some(&"cut short; read as far as it goes"));
+    }
+}
+
+#[test]
+fn a_zip_with_a_long_index_is_read_whole() {
+    let names: Vec<_> = (0..1000).rev().map(|number| format!("{number:03}{}", "x".repeat(3000))).collect();
+    let found = pipe(zip(&names.iter().map(|name| (&**name, LINE.as_bytes())).collect::<Vec<_>>()));
+    let mut read = found.names();
+    assert!(!read.is_sorted(), "it takes more than one run");
+    read.sort_by(|a, b| b.cmp(a));
+    assert_eq!((read, &found.skipped), (names.iter().map(String::as_str).collect(), &vec![]));
+}
+
+#[test]
+fn a_zip_member_with_a_wrong_checksum_is_read_and_reported() {
+    let mut damaged = zip(&[("a.log", LINE.as_bytes())]);
+    let index = memchr::memmem::find(&damaged, b"PK\x01\x02").unwrap();
+    damaged[index + 16] ^= 1;
+    let found = pipe(damaged);
+    assert_eq!((found.texts[0].1.as_str(), found.missing()), (LINE, vec!["damaged zip data; read in part"]));
+}
+
+#[test]
+fn a_zip_cut_after_another_inside_it_is_not_taken_for_that_one() {
+    let mut outer = ::zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = ::zip::write::SimpleFileOptions::default().compression_method(::zip::CompressionMethod::Stored);
+    for (name, content) in [("a.log", LINE.into()), ("inner.zip", zip(&[("b.log", b"inner\n")]))] {
+        outer.start_file(name, stored).unwrap();
+        outer.write_all(&content).unwrap();
+    }
+    let whole = outer.finish().unwrap().into_inner();
+    let found = pipe(&whole[..whole.len() - 40]);
+    assert_eq!((found.names(), found.missing()), (vec!["a.log", "b.log"], vec!["cut short; read as far as it goes"]));
 }
 
 #[test]
@@ -134,7 +193,7 @@ fn a_bomb_is_cut_off_and_the_rest_is_read() {
 #[test]
 fn other_limits_name_their_cause() {
     let files = [("a.log", LINE.as_bytes()); 3];
-    let found = pipe_within(Limits { members: 2, ..Limits::default() }, tar(&files));
+    let found = pipe_within(Limits { files: 2, ..Limits::default() }, tar(&files));
     assert_eq!((found.texts.len(), found.missing()), (2, vec!["holds over 2 files; read in part"]));
 
     let found = pipe_within(Limits { spool: 100, ..Limits::default() }, zip(&files[..1]));

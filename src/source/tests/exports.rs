@@ -21,7 +21,7 @@ fn cloudwatch_csv() {
         [r#"2 {"message":"down","pod":"web","timestamp":"2025-03-01T10:00:00.123Z"}"#]
     );
     let unclosed = format!("timestamp,message\n1,\"{}", "text\n".repeat(1 << 20));
-    assert_eq!(pipe(unclosed).missing(), ["a CSV row is over 4 MiB; read in part"]);
+    assert_eq!(pipe(unclosed).missing(), ["a CSV row is over 2 MiB; read in part"]);
 }
 
 #[test]

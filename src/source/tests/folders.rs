@@ -166,3 +166,15 @@ fn documents_are_structured_and_saved_errors_are_missing_data() {
     assert_eq!(structured, [true, true, true, false, false, false, false]);
     assert_eq!(found.missing(), ["the collector saved an error in place of this data"; 2]);
 }
+
+#[test]
+fn folders_past_the_limit_on_files_say_so() {
+    let folder = folder(&[("a.log", b"a\n"), ("b.log", b"b\n"), ("c/c.log", b"c\n")]);
+    for (files, names, missing) in
+        [(3, vec!["a.log", "b.log", "c.log"], 0), (2, vec!["a.log", "b.log"], 1), (1, vec!["a.log"], 1)]
+    {
+        let mut found = Found::default();
+        walk_within(Limits { files, ..Limits::default() }, vec![Input::Path(folder.path().into())], &mut found);
+        assert_eq!((found.names(), found.missing().len()), (names, missing));
+    }
+}

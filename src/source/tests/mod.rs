@@ -98,9 +98,9 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn tar(files: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = tar::Builder::new(Vec::new());
+    let mut archive = ::tar::Builder::new(Vec::new());
     for (name, content) in files {
-        let mut header = tar::Header::new_gnu();
+        let mut header = ::tar::Header::new_gnu();
         header.set_size(content.len() as u64);
         header.set_mtime(1_740_823_200);
         archive.append_data(&mut header, name, *content).unwrap();

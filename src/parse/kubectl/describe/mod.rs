@@ -16,8 +16,10 @@ use super::text::{Held, append_line, indent, key_value, starts_with_gap, word};
 use super::{Block, HelmStatus, Output, Step, Table, TextLine, YamlReader};
 use crate::parse::command::is_name;
 
-/// Beyond this a description is closed, to bound its memory.
+/// Beyond these a description is closed, to bound its memory.
 const MOST_LINES: usize = 20_000;
+const MOST_BYTES: usize = 2 << 20;
+const MOST_CONTAINERS: usize = 1_000;
 /// Lines that may be part of a script or message, and are kept until a key shows that they were.
 const MOST_HELD: usize = 400;
 /// Other lines in a row, such as `...` or a remark, that a description survives.
@@ -41,6 +43,8 @@ pub(super) struct Description {
     first: Held,
     held: Held,
     lines: usize,
+    /// Less a ConfigMap's data, which is not kept.
+    bytes: usize,
     strays: usize,
     after_blank: bool,
 }
@@ -112,6 +116,7 @@ impl Description {
             first: Held::default(),
             held: Held::default(),
             lines: 0,
+            bytes: 0,
             strays: 0,
             after_blank: false,
         }
@@ -234,8 +239,12 @@ impl Block for Description {
             return Step::Taken;
         }
         self.lines += 1;
-        if self.lines > MOST_LINES && self.section != Section::Data {
-            return Step::Refused;
+        if self.section != Section::Data {
+            self.bytes += text.len();
+            if self.lines > MOST_LINES || self.bytes > MOST_BYTES || self.sheet.state.containers.len() > MOST_CONTAINERS
+            {
+                return Step::Refused;
+            }
         }
         let within = if self.section == Section::Keys { None } else { self.read_in_section(line, out) };
         if within.is_none() {

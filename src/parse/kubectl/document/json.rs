@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Items, LARGEST_ITEM, is_skipped};
+use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_skipped};
 use crate::model::Location;
 use crate::parse::kubectl::context::Context;
 use crate::parse::kubectl::text::Held;
@@ -21,6 +21,7 @@ struct Piece {
     /// Where it can be cut and closed if what follows is unfinished.
     sound: usize,
     at: Location,
+    tree_weight: usize,
     too_large: bool,
 }
 
@@ -103,7 +104,12 @@ impl JsonReader {
         if self.skip_depth.is_some() || piece.too_large {
             return;
         }
-        piece.too_large = piece.text.len() + bytes.len() > LARGEST_ITEM;
+        piece.tree_weight += match bytes {
+            b"{" => MAP_WEIGHT,
+            b"[" | b"," => VALUE_WEIGHT,
+            _ => 0,
+        };
+        piece.too_large = piece.text.len() + bytes.len() > LARGEST_ITEM || piece.tree_weight > LARGEST_TREE;
         if !piece.too_large {
             piece.text.extend_from_slice(bytes);
             piece.sound = if is_sound { piece.text.len() } else { piece.sound };

@@ -18,9 +18,14 @@ use super::Output;
 use super::context::{Context, note_listing};
 use crate::facts::Scope;
 use crate::model::Location;
+use crate::model::object::LONGEST_NAME;
 
 /// The most of one object that is kept, once the parts of no interest are left out.
 const LARGEST_ITEM: usize = 2 * 1024 * 1024;
+/// What its parsed tree may take, which is far more than its text: each map a whole node, and each value a few words.
+const LARGEST_TREE: usize = 8 << 20;
+const MAP_WEIGHT: usize = 640;
+const VALUE_WEIGHT: usize = 96;
 
 /// Keys whose values are large, secret or both, and are never parsed.
 fn is_skipped(key: &str) -> bool {
@@ -70,7 +75,8 @@ impl Items {
         const MOST_SEEN: usize = 10_000;
         let kind = list_kind.and_then(|kind| kind.strip_suffix("List")).filter(|kind| !kind.is_empty());
         let Some(found) = object::read(item, kind, &self.context, at, out) else { return false };
-        if self.seen.len() < MOST_SEEN {
+        let is_real = |name: &String| name.len() <= LONGEST_NAME;
+        if self.seen.len() < MOST_SEEN && found.kind.iter().chain(&found.namespace).all(is_real) {
             self.seen.extend(found.kind.map(|kind| (kind, found.namespace)));
         }
         true
@@ -117,7 +123,7 @@ impl Items {
     fn note_too_large(&mut self, at: Location, out: &mut dyn Output) {
         self.partial = true;
         out.incomplete(&format!(
-            "the object at line {} is larger than {} MiB and was not read",
+            "the object at line {} is larger than {} MiB, or has too many values, and was not read",
             at.line,
             LARGEST_ITEM >> 20
         ));

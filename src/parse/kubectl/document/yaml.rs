@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Items, LARGEST_ITEM, is_skipped, regular_yaml};
+use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_skipped, regular_yaml};
 use crate::model::Location;
 use crate::parse::kubectl::context::Context;
 use crate::parse::kubectl::text::{Held, indent, is_camel_case};
@@ -16,6 +16,8 @@ const MOST_HELD: usize = 400;
 struct Piece {
     text: String,
     at: Location,
+    /// Of its block style. The full parser has a limit of its own, for flow style.
+    tree_weight: usize,
     too_large: bool,
     /// Where its own `status:` starts.
     status: Option<usize>,
@@ -66,7 +68,7 @@ fn parse(text: &str) -> Option<Value> {
         strict_booleans: true,
         duplicate_keys: serde_saphyr::options::DuplicateKeyPolicy::LastWins,
         with_snippet: false,
-        budget: serde_saphyr::budget! { max_depth: 64, max_aliases: 100, max_anchors: 100, max_nodes: 200_000, max_total_scalar_bytes: 2 * LARGEST_ITEM, },
+        budget: serde_saphyr::budget! { max_depth: 64, max_aliases: 100, max_anchors: 100, max_nodes: 60_000, max_total_scalar_bytes: 2 * LARGEST_ITEM, },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 5_000, },
     };
     serde_saphyr::from_str_with_options(text, options).ok()
@@ -83,7 +85,7 @@ fn with_first_line_aligned(text: &str) -> Option<String> {
 
 impl Piece {
     fn push(&mut self, line: &str) {
-        self.too_large |= self.text.len() + line.len() > LARGEST_ITEM;
+        self.too_large |= self.text.len() + line.len() > LARGEST_ITEM || self.tree_weight > LARGEST_TREE;
         if !self.too_large {
             self.text.push_str(line);
             self.text.push('\n');
@@ -150,7 +152,7 @@ impl YamlReader {
     fn note_invalid(&mut self, at: Location, out: &mut dyn Output) {
         if !std::mem::replace(&mut self.items.partial, true) {
             out.incomplete(&format!(
-                "the object at line {} is not valid YAML, or exceeds the limits on depth and aliases",
+                "the object at line {} is not valid YAML, or exceeds the limits on depth, aliases and values",
                 at.line
             ));
         }
@@ -201,6 +203,8 @@ impl YamlReader {
                 piece.status = Some(piece.text.len());
             }
         }
+        let maps = usize::from(item.is_some() && !key.is_empty()) + usize::from(value.is_empty());
+        self.item.as_mut().unwrap_or(&mut self.root).tree_weight += VALUE_WEIGHT + maps * MAP_WEIGHT;
         let is_script = self.in_spec && value.starts_with(['|', '>']);
         if is_skipped(key) || is_script {
             let owner = if key.is_empty() { column } else { key_column };

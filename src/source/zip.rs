@@ -1,0 +1,191 @@
+//! Walks the files of a zip without unpacking them, or holding its index.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek};
+
+use flate2::CrcReader;
+use flate2::bufread::DeflateDecoder;
+use rawzip::time::DosDateTime;
+use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder};
+
+use super::decompress::Expanded;
+use super::tar::Whole;
+use super::walker::{Item, LINK, Walker};
+use crate::model::{Stamp, Timestamp};
+
+const ENCRYPTED: &str = "encrypted with a zip password; unpack it first";
+/// Files are read in the order of their names, within runs that take this much memory: some 4,000 files.
+const RUN: usize = 2 << 20;
+
+struct Member {
+    item: Item,
+    place: ZipArchiveEntryWayfinder,
+    method: CompressionMethod,
+    checksum: u32,
+    is_encrypted: bool,
+}
+
+impl Walker<'_> {
+    /// A zip's index is at its end, so one that cannot seek goes through a temporary file.
+    pub(super) fn spooled_zip(&mut self, item: &Item, stream: &mut dyn Read) -> io::Result<()> {
+        let mut spool = tempfile::tempfile()
+            .map_err(|error| io::Error::other(format!("no temporary file to hold this zip: {}", error.kind())))?;
+        let copied = io::copy(&mut stream.take(self.limits.spool), &mut spool);
+        let read = self.zip(item, spool);
+        if copied? == self.limits.spool {
+            let limit = self.limits.spool >> 30;
+            return Err(io::Error::other(format!("a piped or nested zip over {limit} GiB; read in part")));
+        }
+        read
+    }
+
+    pub(super) fn zip(&mut self, item: &Item, mut file: impl Read + Seek) -> io::Result<()> {
+        let mut buffer = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE];
+        if let Ok(archive) = ZipArchive::from_seekable(&mut file, &mut buffer)
+            && self.survey_index(item, &archive, &mut buffer).unwrap_or(false)
+        {
+            return self.zip_by_index(item, &archive, &mut buffer);
+        }
+        file.rewind()?;
+        self.zip_without_index(item, &mut BufReader::new(file))?;
+        Err(ErrorKind::UnexpectedEof.into())
+    }
+
+    /// Notes its files as neighbours. Returns whether the index is whole and this zip's own: in a cut zip, the last
+    /// one found can be that of another zip stored inside it.
+    fn survey_index(
+        &mut self,
+        item: &Item,
+        archive: &ZipArchive<impl ReaderAt>,
+        buffer: &mut [u8],
+    ) -> Result<bool, rawzip::Error> {
+        let (mut entries, mut count, mut start) = (archive.entries(buffer), 0, archive.directory_offset());
+        while let Some(entry) = entries.next_entry()? {
+            (count, start) = (count + 1, start.min(entry.local_header_offset()));
+            if entry.uncompressed_size_hint() > 0 && !entry.mode().is_symlink() {
+                self.neighbours.add(&item.member(entry.file_path().as_ref(), None).path);
+            }
+        }
+        Ok(start == 0 && count >= archive.entries_hint())
+    }
+
+    fn zip_by_index(&mut self, item: &Item, archive: &ZipArchive<impl ReaderAt>, buffer: &mut [u8]) -> io::Result<()> {
+        let (mut entries, mut run, mut weight) = (archive.entries(buffer), Vec::new(), 0);
+        let listed = loop {
+            let entry = match entries.next_entry() {
+                Ok(Some(entry)) if !self.visitor.cancelled() => entry,
+                other => break other.map(drop).map_err(|_| io::Error::other("damaged zip index")),
+            };
+            if let Err(error) = self.budget.admit_member() {
+                break Err(error);
+            }
+            let member = item.member(entry.file_path().as_ref(), timestamp(entry.last_modified_dos()));
+            if entry.mode().is_symlink() {
+                self.skip(&member, LINK, false);
+            } else if entry.uncompressed_size_hint() > 0 {
+                weight += size_of::<Member>() + member.name.len() + member.path.len();
+                run.push(Member {
+                    item: member,
+                    place: entry.wayfinder(),
+                    method: entry.compression_method(),
+                    checksum: entry.crc32(),
+                    is_encrypted: entry.flags().is_encrypted(),
+                });
+            }
+            // The zips around this one each hold a run too.
+            if weight >= RUN >> item.depth {
+                self.read_run(archive, std::mem::take(&mut run))?;
+                weight = 0;
+            }
+        };
+        self.read_run(archive, run)?;
+        listed
+    }
+
+    fn read_run(&mut self, archive: &ZipArchive<impl ReaderAt>, mut run: Vec<Member>) -> io::Result<()> {
+        run.sort_by(|a, b| a.item.name.cmp(&b.item.name));
+        for member in run {
+            if self.visitor.cancelled() {
+                break;
+            }
+            self.budget.check_bombs()?;
+            match member.open(archive) {
+                Ok(content) => self.member(&member.item, &mut Expanded::new("zip", content, self.budget.clone())),
+                Err(reason) => self.skip(&member.item, reason, true),
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads a cut zip by the header before each file. The zip crate cannot when sizes follow the data, as Go's do.
+    fn zip_without_index(&mut self, item: &Item, file: &mut impl BufRead) -> io::Result<()> {
+        const STORED: u16 = 0;
+        const DEFLATED: u16 = 8;
+        while !self.visitor.cancelled() && file.skip_until(b'P')? > 0 {
+            if !(take_byte(file, b'K')? && take_byte(file, 3)? && take_byte(file, 4)?) {
+                continue;
+            }
+            self.budget.admit_member()?;
+            let mut header = [[0; 2]; 13];
+            file.read_exact(header.as_flattened_mut())?;
+            let [_, flags, method, _, _, _, _, size_low, size_high, _, _, name_length, extra_length] =
+                header.map(u16::from_le_bytes);
+            let mut raw_name = vec![0; name_length.into()];
+            file.read_exact(&mut raw_name)?;
+            self.drain(&mut file.take(extra_length.into()))?;
+            let member = item.member(&raw_name, None);
+            let size = u64::from(size_high) << 16 | u64::from(size_low);
+            let mut content: Box<dyn Read> = match method {
+                _ if flags & 1 == 1 => return Err(io::Error::other(ENCRYPTED)),
+                STORED => Box::new(Whole(file.take(size))),
+                DEFLATED => Box::new(Expanded::new("zip", DeflateDecoder::new(&mut *file), self.budget.clone())),
+                _ => continue,
+            };
+            self.member(&member, &mut content);
+            self.drain(&mut content)?;
+        }
+        Ok(())
+    }
+}
+
+impl Member {
+    fn open<'a>(&self, archive: &'a ZipArchive<impl ReaderAt>) -> Result<impl Read + 'a, &'static str> {
+        if self.is_encrypted {
+            return Err(ENCRYPTED);
+        }
+        let stored = archive.get_entry(self.place).map_err(|_| "damaged zip data")?.reader();
+        let content: Box<dyn Read> = match self.method {
+            CompressionMethod::STORE => Box::new(stored),
+            CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(BufReader::with_capacity(32 << 10, stored))),
+            _ => return Err("an unsupported zip compression method; unpack it first"),
+        };
+        Ok(Checked { content: CrcReader::new(content), checksum: self.checksum })
+    }
+}
+
+/// Unlike rawzip's own check, hands on all the content before it fails.
+struct Checked<R> {
+    content: CrcReader<R>,
+    checksum: u32,
+}
+
+impl<R: Read> Read for Checked<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        match self.content.read(out)? {
+            0 if !out.is_empty() && self.content.crc().sum() != self.checksum => Err(ErrorKind::InvalidData.into()),
+            count => Ok(count),
+        }
+    }
+}
+
+fn take_byte(stream: &mut impl BufRead, wanted: u8) -> io::Result<bool> {
+    let found = stream.fill_buf()?.first() == Some(&wanted);
+    stream.consume(found.into());
+    Ok(found)
+}
+
+/// `None` in 1980, which is how a zip says that it has no time.
+fn timestamp(time: DosDateTime) -> Option<Timestamp> {
+    let clock = u32::from(time.hour()) * 3600 + u32::from(time.minute()) * 60 + u32::from(time.second());
+    let stamp = Stamp::civil(Some(time.year().into()), time.month().into(), time.day().into(), clock, None);
+    stamp.filter(|_| time.year() > 1980).map(|stamp| Timestamp(stamp.seconds))
+}
