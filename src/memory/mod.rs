@@ -14,8 +14,12 @@ pub(crate) use weighed_map::WeighedMap;
 
 use crate::model::{Location, ObjectRef, Origin};
 
-/// For all that is kept until the input ends. It leaves room for the widest decoder window and for the threads' own memory.
-pub(crate) const BUDGET: usize = 32 << 20;
+/// For all that is kept until the input ends.
+pub(crate) const BUDGET: usize = 36 << 20;
+/// A decoder's window may take this much beside the whole budget.
+pub(crate) const NARROW_WINDOW: u64 = 32 << 20;
+/// The budget while a window holds more.
+pub(crate) const BUDGET_BESIDE_WIDE_WINDOW: usize = 20 << 20;
 
 pub(crate) trait Weigh {
     /// The bytes that it holds beyond its own size.

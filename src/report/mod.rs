@@ -10,7 +10,6 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(crate) use baseline::compare;
 
 use crate::correlate::{self, Correlation, Group, Scanned};
-use crate::memory::BUDGET;
 use crate::model::Timestamp;
 use crate::model::report::{
     Coverage, Evidence, Harmless, Incident, Report, SCHEMA, Skipped, Status, TimePart, Unexplained,
@@ -168,10 +167,7 @@ impl Builder<'_> {
             .overflowed()
             .then(|| "too many objects to keep; the rest were matched, but not compared".into());
         let too_much = self.scanned.was_over_budget.then(|| {
-            let mib = BUDGET >> 20;
-            format!(
-                "what was found fills {mib} MiB, so all is counted but some detail is gone; scan fewer files at once"
-            )
+            "too much was found to keep it all, so some is only counted; unpack any archive, and scan a part at a time".into()
         });
         let too_many_names = sources.has_unnamed.then(|| {
             format!("the names of its files fill {} MiB; the later ones are given by number", MEMORY_FOR_NAMES >> 20)

@@ -25,6 +25,11 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
+    /// Whether a long line has made it larger than the rest.
+    pub fn is_oversized(&self) -> bool {
+        self.bytes.len() > LONGEST_LINE / 4 * 3
+    }
+
     /// Whether it ends whatever came before it, unless that is a line still awaiting a piece.
     pub fn stands_alone(&self) -> bool {
         let first_line = self.bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();

@@ -10,14 +10,12 @@ use super::feed::{LatestSection, Message, lock};
 use super::lines::scan_lines;
 use super::worker::Outcome;
 use crate::correlate::Scanned;
-use crate::memory::{BUDGET, Weigh};
+use crate::memory::{BUDGET, BUDGET_BESIDE_WIDE_WINDOW, NARROW_WINDOW, Weigh};
 use crate::model::report::Skipped;
 use crate::parse::{Parser, Section, SectionSink};
 use crate::tally::{self, Recorder, Tally};
 
 const MOST_SKIPPED: usize = 200;
-/// Millions of files must not crowd out everything else.
-const LEAST_FOR_TALLIES: usize = BUDGET / 2;
 
 struct OpenSource {
     parser: Parser,
@@ -37,15 +35,15 @@ pub(super) struct Collector<'a> {
     skipped: BTreeSet<(bool, Skipped)>,
     /// False while all input has been white space, as from `echo "$nothing"`.
     has_text: bool,
-    /// A decoder may hold the memory that a snapshot needs.
-    pub is_in_window: bool,
+    /// How much has come through a decoder with a wide window, if the latest text did.
+    wide_window_offset: Option<u64>,
     pub scanned: Scanned,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(recorder: Recorder<'a>, spare_buffers: Sender<Vec<u8>>) -> Self {
         let (open, originals, skipped, scanned) = Default::default();
-        Self { recorder, spare_buffers, open, originals, skipped, has_text: false, is_in_window: false, scanned }
+        Self { recorder, spare_buffers, open, originals, skipped, has_text: false, wide_window_offset: None, scanned }
     }
 
     pub fn handle(&mut self, message: Message) {
@@ -55,7 +53,7 @@ impl<'a> Collector<'a> {
                 let parser = Parser::new(Section::of_source(source, info.origin.clone(), info.structured));
                 let (tally, writer) = ((!is_followed).then(Tally::default), Writer::of(&info.origin));
                 self.open.insert(source, OpenSource { parser, section, tally, writer, bytes: 0 });
-                self.is_in_window = info.is_in_window;
+                self.wide_window_offset = info.wide_window_offset;
                 self.scanned.sources.add(info.name, info.modified);
             }
             Message::Chunk(source, chunk) => self.add(source, chunk, None),
@@ -71,13 +69,21 @@ impl<'a> Collector<'a> {
             },
             Message::Close(source, totals) => self.close(source, totals),
             Message::Skipped(skipped) => self.skip(skipped),
+            Message::Ballast => {}
         }
         self.keep_within_budget();
     }
 
+    /// Whether a decoder holds so much that less is kept, and no snapshot should be made.
+    pub fn is_short_of_memory(&self) -> bool {
+        self.wide_window_offset > Some(NARROW_WINDOW)
+    }
+
     fn keep_within_budget(&mut self) {
+        let budget = if self.is_short_of_memory() { BUDGET_BESIDE_WIDE_WINDOW } else { BUDGET };
         let Scanned { tally, sources, was_over_budget, .. } = &mut self.scanned;
-        let room = BUDGET.saturating_sub(sources.weight() + self.originals.weight()).max(LEAST_FOR_TALLIES);
+        // The list of files cannot shrink, and must not crowd out everything else.
+        let room = budget.saturating_sub(sources.weight() + self.originals.weight()).max(budget / 2);
         // Only the latest source can be open and not followed.
         let latest = self.open.values_mut().next_back().and_then(|open| open.tally.as_mut());
         *was_over_budget |= tally::fit(&mut latest.into_iter().chain([tally]).collect::<Vec<_>>(), room);
@@ -85,8 +91,9 @@ impl<'a> Collector<'a> {
 
     fn add(&mut self, source: u32, chunk: Chunk, scanned_ahead: Option<(Parser, Tally)>) {
         let Some(open) = self.open.get_mut(&source) else { return };
-        // Followed files are read between the others.
-        self.is_in_window &= open.tally.is_some();
+        // A followed file comes through none.
+        let offset = self.wide_window_offset.filter(|_| open.tally.is_some());
+        self.wide_window_offset = offset.map(|offset| offset + chunk.bytes.len() as u64);
         let tally = open.tally.as_mut().unwrap_or(&mut self.scanned.tally);
         // Past a limit, what is kept depends on the steps of merging, so they are the same whoever scanned the chunk.
         if scanned_ahead.is_some() || (!open.parser.awaits_piece() && chunk.stands_alone()) {
@@ -112,6 +119,7 @@ impl<'a> Collector<'a> {
         self.scanned.lines += chunk.lines;
         self.has_text = self.has_text || !chunk.bytes.trim_ascii_start().is_empty();
         let unwanted = match chunk.home {
+            _ if chunk.is_oversized() => None,
             Some(home) => home.try_send(chunk.bytes).err().map(TrySendError::into_inner),
             None => Some(chunk.bytes),
         };

@@ -37,6 +37,14 @@ pub(super) enum Message {
     Dealt(u32, Receiver<Outcome>),
     Close(u32, Totals),
     Skipped(Skipped),
+    /// Only takes a place in the queue, so that fewer chunks wait in it.
+    Ballast,
+}
+
+/// What goes before a chunk in the queue. A long line is copied as it is parsed, and a wide window leaves less memory.
+pub(super) fn ballast(chunk: &Chunk, is_beside_wide_window: bool) -> impl Iterator<Item = Message> + use<> {
+    let crowding = usize::from(chunk.is_oversized()) + usize::from(is_beside_wide_window);
+    std::iter::repeat_with(|| Message::Ballast).take(crowding * chunk.bytes.len() / READ_SIZE)
 }
 
 /// What the reading thread and the collector both use.
@@ -63,6 +71,7 @@ pub(super) struct Feed {
     pub buffers: Buffers,
     pub chunk_size: usize,
     pub sources: u32,
+    pub is_beside_wide_window: bool,
     pub followed: BTreeMap<usize, (u32, SourceInfo, Chunker)>,
     pub scratch: Vec<u8>,
 }
@@ -95,12 +104,14 @@ impl Feed {
     fn open(&mut self, info: SourceInfo, is_followed: bool) -> (u32, LatestSection) {
         let source = self.sources;
         self.sources = source.saturating_add(1);
+        self.is_beside_wide_window = info.wide_window_offset.is_some();
         let section = Arc::new(Mutex::new(Section::of_source(source, info.origin.clone(), info.structured)));
         self.send(Message::Open { source, info, section: section.clone(), is_followed });
         (source, section)
     }
 
     fn deal(&self, source: u32, section: &LatestSection, chunk: Chunk) {
+        ballast(&chunk, self.is_beside_wide_window).for_each(|message| self.send(message));
         let Some(jobs) = self.jobs.as_ref().filter(|_| chunk.stands_alone()) else {
             return self.send(Message::Chunk(source, chunk));
         };

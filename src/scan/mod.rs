@@ -146,6 +146,7 @@ impl Pass<'_> {
             buffers: supply(),
             chunk_size,
             sources: 0,
+            is_beside_wide_window: false,
             followed,
             scratch,
         };
@@ -207,7 +208,7 @@ impl Pass<'_> {
             if now >= next_events
                 && progress.lines > lines_announced
                 && progress.bytes_total.is_none()
-                && !collector.is_in_window
+                && !collector.is_short_of_memory()
                 && observer.wants_events()
             {
                 announced

@@ -10,7 +10,7 @@ use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select};
 
 use super::buffers::Buffers;
 use super::chunker::{Chunk, Chunker};
-use super::feed::{LatestSection, Message, lock};
+use super::feed::{LatestSection, Message, ballast, lock};
 use super::worker::Job;
 
 /// `None` once reading has ended.
@@ -58,15 +58,20 @@ impl SharedFile {
         let mut open = lock(&self.0);
         let ending = loop {
             let file = open.as_mut()?;
-            let (message, job) = match file.next_chunk(buffers, stopped) {
-                Ok(Some(chunk)) if chunk.stands_alone() => {
-                    let (reply, outcome) = bounded(1);
-                    (Message::Dealt(file.source, outcome), Some(Job { chunk, section: file.section.clone(), reply }))
-                }
-                Ok(Some(chunk)) => (Message::Chunk(file.source, chunk), None),
+            let chunk = match file.next_chunk(buffers, stopped) {
+                Ok(Some(chunk)) => chunk,
                 other => break other.map(drop),
             };
-            if !select! { send(file.ordered, message) -> sent => sent.is_ok(), recv(stopped) -> _ => false } {
+            let ballast = ballast(&chunk, false);
+            let (message, job) = if chunk.stands_alone() {
+                let (reply, outcome) = bounded(1);
+                (Message::Dealt(file.source, outcome), Some(Job { chunk, section: file.section.clone(), reply }))
+            } else {
+                (Message::Chunk(file.source, chunk), None)
+            };
+            let send =
+                |message| select! { send(file.ordered, message) -> sent => sent.is_ok(), recv(stopped) -> _ => false };
+            if !ballast.chain([message]).all(send) {
                 break Ok(());
             }
             if job.is_some() {

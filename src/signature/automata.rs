@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use regex_automata::meta::{Cache, Regex};
 
 /// Past this in all threads together, a thread drops all that it keeps, unless that is within its least share.
-const MOST_BYTES: usize = 12 << 20;
+const MOST_BYTES: usize = 6 << 20;
 const LEAST_SHARE: usize = 1 << 20;
 
 static BYTES_OF_ALL_THREADS: AtomicUsize = AtomicUsize::new(0);

@@ -8,6 +8,7 @@ use liblzma::bufread::XzDecoder;
 use liblzma::stream::{CONCATENATED, Stream};
 
 use super::limits::{Budget, Limits};
+use crate::memory::NARROW_WINDOW;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Codec {
@@ -22,6 +23,21 @@ impl Codec {
     pub fn has_window(self) -> bool {
         self != Self::Gzip
     }
+
+    /// Whether the stream that starts with `head` has a window of over [`NARROW_WINDOW`], as `xz -9` gives it.
+    pub fn has_wide_window(self, head: &[u8]) -> bool {
+        let first_byte = || decoder(self, head, NARROW_WINDOW.ilog2())?.read(&mut [0]);
+        matches!(self, Self::Xz | Self::Zstd) && first_byte().is_err_and(|error| lacks_memory(&error))
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Gzip => "gzip",
+            Self::Zstd => "zstd",
+            Self::Xz => "xz",
+            Self::Bzip2 => "bzip2",
+        }
+    }
 }
 
 pub(super) fn open<'a>(
@@ -30,22 +46,28 @@ pub(super) fn open<'a>(
     limits: &Limits,
     budget: Rc<Budget>,
 ) -> io::Result<Expanded<Box<dyn Read + 'a>>> {
-    let stored = BufReader::with_capacity(64 << 10, stored);
-    let (format, decoder): (_, Box<dyn Read>) = match codec {
-        Codec::Gzip => ("gzip", Box::new(GzipMembers(Some(GzDecoder::new(stored))))),
-        Codec::Bzip2 => ("bzip2", Box::new(bzip2::bufread::MultiBzDecoder::new(stored))),
+    let decoder = decoder(codec, BufReader::with_capacity(64 << 10, stored), limits.window_log)?;
+    Ok(Expanded::new(codec.name(), decoder, budget))
+}
+
+fn decoder<'a>(codec: Codec, stored: impl BufRead + 'a, window_log: u32) -> io::Result<Box<dyn Read + 'a>> {
+    Ok(match codec {
+        Codec::Gzip => Box::new(GzipMembers(Some(GzDecoder::new(stored)))),
+        Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(stored)),
         Codec::Xz => {
-            let window_and_state = (1 << limits.window_log) + (256 << 10);
-            let stream = Stream::new_stream_decoder(window_and_state, CONCATENATED)?;
-            ("xz", Box::new(Xz(XzDecoder::new_stream(stored, stream))))
+            let window_and_state = (1 << window_log) + (256 << 10);
+            Box::new(Xz(XzDecoder::new_stream(stored, Stream::new_stream_decoder(window_and_state, CONCATENATED)?)))
         }
         Codec::Zstd => {
             let mut decoder = zstd::Decoder::with_buffer(stored)?;
-            decoder.window_log_max(limits.window_log)?;
-            ("zstd", Box::new(decoder))
+            decoder.window_log_max(window_log)?;
+            Box::new(decoder)
         }
-    };
-    Ok(Expanded::new(format, decoder, budget))
+    })
+}
+
+fn lacks_memory(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::OutOfMemory || error.to_string().contains("memory")
 }
 
 /// A decoder's output. Its first error is final.
@@ -67,7 +89,7 @@ impl<R: Read> Expanded<R> {
         let passed_on = error.raw_os_error().is_some() || text.ends_with("read in part");
         match error.kind() {
             kind if passed_on || kind == ErrorKind::UnexpectedEof => (kind, text),
-            kind if kind == ErrorKind::OutOfMemory || text.contains("memory") => {
+            _ if lacks_memory(error) => {
                 (ErrorKind::Other, format!("needs too much memory to decompress; unpack it with {format} first"))
             }
             _ => (ErrorKind::Other, format!("damaged {format} data; read in part")),

@@ -80,6 +80,11 @@ impl Budget {
         Err(io::Error::other(format!("expands over {ratio} times, like a decompression bomb; read in part")))
     }
 
+    /// Summed over the layers.
+    pub fn expanded(&self) -> u64 {
+        self.expanded.get()
+    }
+
     pub fn admit_member(&self) -> io::Result<()> {
         self.members.set(self.members.get() + 1);
         if self.members.get() > self.limits.files {

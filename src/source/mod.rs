@@ -54,8 +54,8 @@ pub(crate) struct SourceInfo {
     pub is_whole_input: bool,
     /// More may be slow to come.
     pub is_live: bool,
-    /// A decoder's window is open while it is read.
-    pub is_in_window: bool,
+    /// If it comes through a decoder with a wide window, how many bytes have come through before it.
+    pub wide_window_offset: Option<u64>,
 }
 
 /// Receives what [`walk`] finds, in an order that does not depend on the order of the inputs.

@@ -94,6 +94,14 @@ pub(super) fn neighbours(files: impl Iterator<Item = Listed>) -> Neighbours {
     neighbours
 }
 
+/// Of the decoder that is open.
+#[derive(Clone, Copy)]
+enum Window {
+    Narrow,
+    /// With how far the input had expanded when it was opened.
+    Wide(u64),
+}
+
 pub(super) struct Walker<'a> {
     pub limits: Limits,
     pub visitor: &'a mut dyn Visitor,
@@ -105,7 +113,7 @@ pub(super) struct Walker<'a> {
     pub budget: Rc<Budget>,
     /// Whether that input is a pipe, which may keep even a file inside its archive waiting.
     is_live: bool,
-    is_in_window: bool,
+    window: Option<Window>,
     set_aside: Option<SetAside>,
     done: Arc<AtomicU64>,
     total: Option<u64>,
@@ -125,7 +133,7 @@ impl<'a> Walker<'a> {
             has_one_input: false,
             budget,
             is_live: false,
-            is_in_window: false,
+            window: None,
             set_aside: None,
             done,
             total,
@@ -227,7 +235,7 @@ impl<'a> Walker<'a> {
             Content::Compressed(_) | Content::Tar | Content::Zip if item.depth >= self.limits.depth => {
                 Err(io::Error::other(format!("nested over {} archives deep", self.limits.depth)))
             }
-            Content::Compressed(codec) => self.compressed(item, codec, &mut stream),
+            Content::Compressed(codec) => self.compressed(item, codec, stream),
             Content::Tar => self.tar(item, &mut stream),
             Content::Zip => self.spooled_zip(item, &mut stream),
             Content::Unreadable(reason) => Err(io::Error::other(reason)),
@@ -250,19 +258,22 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn compressed(&mut self, item: &Item, codec: Codec, stream: &mut dyn Read) -> io::Result<()> {
-        let was_in_window = self.is_in_window;
-        if was_in_window && codec.has_window() {
+    fn compressed(&mut self, item: &Item, codec: Codec, mut stream: Peek<&mut dyn Read>) -> io::Result<()> {
+        let outer = self.window;
+        if outer.is_some() && codec.has_window() {
             // Without a temporary file, spending the memory is better than losing the log.
             self.set_aside = self.set_aside.take().or_else(|| SetAside::new().ok());
             if let Some(waiting) = &mut self.set_aside {
-                return waiting.add(item, stream, self.limits.spool);
+                return waiting.add(item, &mut stream, self.limits.spool);
             }
         }
+        let is_wide = codec.has_wide_window(stream.head());
+        let own =
+            codec.has_window().then(|| if is_wide { Window::Wide(self.budget.expanded()) } else { Window::Narrow });
         let mut expanded = decompress::open(codec, stream, &self.limits, self.budget.clone())?;
-        self.is_in_window |= codec.has_window();
+        self.window = outer.or(own);
         let result = self.stream(&Item { depth: item.depth + 1, ..item.clone() }, &mut expanded, None);
-        self.is_in_window = was_in_window;
+        self.window = outer;
         result
     }
 
@@ -284,7 +295,9 @@ impl<'a> Walker<'a> {
         }
         let mut info = item.info(text.head(), &self.neighbours);
         (info.is_whole_input, info.is_live) = (self.has_one_input && item.named, self.is_live);
-        info.is_in_window = self.is_in_window;
+        if let Some(Window::Wide(start)) = self.window {
+            info.wide_window_offset = Some(self.budget.expanded().saturating_sub(start));
+        }
         match (export::detect(&mut text), large) {
             (None, Some(mut file)) => {
                 file.seek(SeekFrom::Start(start as u64))?;
