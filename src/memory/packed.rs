@@ -2,15 +2,16 @@
 
 use std::cmp::Ordering;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Weigh, allocation};
 
-/// Compares by its bytes, which is not the order of `T`.
+/// Compares by its bytes, which is not the order of `T`. A snapshot of the scan shares them.
 #[derive(Clone, Debug)]
-pub(crate) struct Packed<T>(Box<[u8]>, PhantomData<T>);
+pub(crate) struct Packed<T>(Arc<[u8]>, PhantomData<T>);
 
 pub(super) fn pack<T: Serialize>(value: &T) -> Vec<u8> {
     postcard::to_extend(value, Vec::with_capacity(256)).expect("plain data can be serialised")
@@ -22,8 +23,7 @@ pub(super) fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> T {
 
 impl<T: Serialize + DeserializeOwned> Packed<T> {
     pub fn new(value: &T) -> Self {
-        // Shrinking in place would keep the spare room.
-        Self(pack(value).as_slice().into(), PhantomData)
+        Self(pack(value).into(), PhantomData)
     }
 
     pub fn unpack(&self) -> T {
@@ -33,7 +33,7 @@ impl<T: Serialize + DeserializeOwned> Packed<T> {
 
 impl<T> Weigh for Packed<T> {
     fn weight(&self) -> usize {
-        allocation(self.0.len())
+        allocation(2 * size_of::<usize>() + self.0.len())
     }
 }
 

@@ -19,10 +19,14 @@ use args::{Args, Command};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Freed pages wait a few times this long to go back to the system. The default second lets them pile up by tens of MiB.
+const PURGE_DELAY_MS: std::ffi::c_long = 3;
+
 /// No report was made.
 const FAILURE: u8 = 2;
 
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MS);
     let args = match Args::from_arg_matches(&Args::command().get_matches_from(cluster::command_line())) {
         Ok(args) => args,
         Err(error) => error.exit(),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_skipped};
+use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_skipped, turn_for};
 use crate::model::Location;
 use crate::parse::kubectl::context::Context;
 use crate::parse::kubectl::text::Held;
@@ -173,7 +173,7 @@ impl JsonReader {
 
     fn end_item(&mut self, out: &mut dyn Output) -> bool {
         let (Some(piece), Some(depth)) = (self.item.take(), self.items_depth) else { return true };
-        let at = piece.at;
+        let (at, _turn) = (piece.at, turn_for(piece.tree_weight));
         let value = self.parse(piece, depth, out);
         self.open.truncate(depth);
         self.skip_depth = None;
@@ -259,7 +259,7 @@ impl Block for JsonReader {
         let complete = self.open.is_empty();
         self.end_item(out);
         let root = std::mem::take(&mut self.root);
-        let at = root.at;
+        let (at, _turn) = (root.at, turn_for(root.tree_weight));
         let is_object = self.parse(root, 0, out).is_some_and(|root| self.items.read_root(&root, complete, at, out));
         let is_log_text = matches!(self.list_kind.as_deref(), Some("Status" | "Event")) || !self.is_kubernetes;
         if self.items.has_items && !complete {

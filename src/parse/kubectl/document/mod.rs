@@ -8,6 +8,7 @@ mod value;
 mod yaml;
 
 use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(super) use json::JsonReader;
 use serde_json::Value;
@@ -26,6 +27,12 @@ const LARGEST_ITEM: usize = 2 * 1024 * 1024;
 const LARGEST_TREE: usize = 8 << 20;
 const MAP_WEIGHT: usize = 640;
 const VALUE_WEIGHT: usize = 96;
+
+/// Threads take turns to hold a large tree, until the guard is dropped.
+fn turn_for(tree_weight: usize) -> Option<MutexGuard<'static, ()>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    (tree_weight > LARGEST_TREE / 8).then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
+}
 
 /// Keys whose values are large, secret or both, and are never parsed.
 fn is_skipped(key: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_skipped, regular_yaml};
+use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_skipped, regular_yaml, turn_for};
 use crate::model::Location;
 use crate::parse::kubectl::context::Context;
 use crate::parse::kubectl::text::{Held, indent, is_camel_case};
@@ -92,6 +92,11 @@ impl Piece {
         }
     }
 
+    /// Flow style is not weighed, so long text may be heavy too.
+    fn likely_weight(&self) -> usize {
+        self.tree_weight + 32 * self.text.len()
+    }
+
     /// Mends what pasting and cutting do to a document.
     fn parse(&self) -> Option<Value> {
         let text = self.text.trim_end();
@@ -143,6 +148,7 @@ impl YamlReader {
         if piece.too_large {
             return self.items.note_too_large(piece.at, out);
         }
+        let _turn = turn_for(piece.likely_weight());
         match piece.parse() {
             Some(value) => self.items.has_items |= self.items.read(value.get(0).unwrap_or(&value), None, piece.at, out),
             None => self.note_invalid(piece.at, out),
@@ -270,6 +276,7 @@ impl Block for YamlReader {
         if self.root.too_large {
             return self.items.note_too_large(at, out);
         }
+        let _turn = turn_for(self.root.likely_weight());
         let root = self.root.parse();
         // A list's `kind` comes after its items, so a list that has one is whole.
         let is_object = root.as_ref().is_some_and(|root| self.items.read_root(root, true, at, out));
