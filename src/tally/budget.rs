@@ -61,3 +61,43 @@ pub(crate) fn fit(tallies: &mut [&mut Tally], room: usize) -> bool {
     }
     has_shrunk
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::correlate::Scanned;
+    use crate::scan::Pass;
+    use crate::tally::Scope;
+    use crate::{Input, ScanOptions, Signatures};
+
+    fn counts(tally: &Tally) -> [u64; 2] {
+        let of_templates: u64 = tally.templates.clustered().iter().map(|(_, template)| template.count).sum();
+        [tally.cells.sorted().iter().map(|cell| cell.count).sum(), of_templates + tally.templates.dropped]
+    }
+
+    #[test]
+    fn every_part_gives_way_in_turn_and_counts_stay_exact() {
+        let output = |number: u32| {
+            let word: String = number.to_string().bytes().map(|digit| char::from(digit - b'0' + b'a')).collect();
+            format!(
+                "$ kubectl logs {word}\nflag provided but not defined: -x\nERROR {word} {word} {word} is odd\n\
+                 $ kubectl get pods\nNAME   READY   STATUS    RESTARTS   AGE\n{word}   1/1     Running   0   3h\n"
+            )
+        };
+        let text: String = (100..400).map(output).collect();
+        let input = Input::Reader { name: "-".into(), reader: Box::new(std::io::Cursor::new(text)) };
+        let pass = Pass { index: &Signatures::built_in().index, options: &ScanOptions::default() };
+        let Scanned { mut tally, .. } = pass.run(vec![input], &Scope::default(), &mut ()).unwrap();
+        assert!(Part::ALL.into_iter().all(|part| tally.weight_of(part) > 0));
+        let whole = tally.weight();
+        assert!(!fit(&mut [&mut tally], whole));
+        for room in [whole - 1, whole / 2, whole / 20] {
+            assert!(fit(&mut [&mut tally], room));
+            assert!((room / 2..=room).contains(&tally.weight()), "{} of {room}", tally.weight());
+            assert_eq!(counts(&tally), [300, 300]);
+        }
+        fit(&mut [&mut tally], 0);
+        assert_eq!((tally.weight(), counts(&tally)), (tally.cells.folded_weight(), [300, 300]));
+        assert!(tally.facts.overflowed());
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -30,8 +31,8 @@ fn prefetch_all(cells: SmallVec<[&Cell; 2 * BATCH]>) {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Cells {
-    /// By a hash of what identifies each.
-    by_key: HashMap<u64, Box<Cell>>,
+    /// By a hash of what identifies each. A snapshot of the scan shares them.
+    by_key: HashMap<u64, Arc<Cell>>,
     /// Those of other keys. Merging makes cells of them, so only a recorder's tally has any.
     lone: LoneHits,
     overflow: BTreeMap<Topic, Cell>,
@@ -55,9 +56,9 @@ fn update(cell: &mut Cell, total: &mut usize, change: impl FnOnce(&mut Cell)) {
     *total += cell.weight();
 }
 
-fn counted(cell: Cell, total: &mut usize) -> Box<Cell> {
+fn counted(cell: Cell, total: &mut usize) -> Arc<Cell> {
     *total += cell.weight();
-    Box::new(cell)
+    Arc::new(cell)
 }
 
 impl Cells {
@@ -79,7 +80,7 @@ impl Cells {
     pub(super) fn add(&mut self, key: u64, new: impl FnOnce() -> Cell, add: impl FnOnce(&mut Cell)) {
         self.make_room();
         let new = || counted(self.lone.take_as_cell(key).unwrap_or_else(new), &mut self.weight);
-        update(self.by_key.entry(key).or_insert_with(new), &mut self.weight, add);
+        update(Arc::make_mut(self.by_key.entry(key).or_insert_with(new)), &mut self.weight, add);
     }
 
     /// Does nothing, and returns false, unless the hit is an ordinary one and the first with its key.
@@ -93,7 +94,7 @@ impl Cells {
         while cells.len() > 0 {
             let batch: SmallVec<[_; BATCH]> = cells.by_ref().take(BATCH).collect();
             let pairs = batch.iter().flat_map(|(key, cell)| self.by_key.get(key).into_iter().chain([cell]));
-            prefetch_all(pairs.map(Box::as_ref).collect());
+            prefetch_all(pairs.map(Arc::as_ref).collect());
             batch.into_iter().for_each(|(key, cell)| self.merge_one(key, cell));
         }
         self.merge_lone(&later.lone);
@@ -106,21 +107,21 @@ impl Cells {
         let (mut hits, mut unpacked) = (lone.iter().peekable(), Unpacked::default());
         while hits.peek().is_some() {
             let batch: SmallVec<[_; BATCH]> = hits.by_ref().take(BATCH).collect();
-            prefetch_all(batch.iter().filter_map(|hit| self.by_key.get(&hit.key)).map(Box::as_ref).collect());
+            prefetch_all(batch.iter().filter_map(|hit| self.by_key.get(&hit.key)).map(Arc::as_ref).collect());
             for hit in batch {
                 lone.unpack(hit, &mut unpacked);
                 let new = || counted(hit.empty_cell(&unpacked), &mut self.weight);
-                let cell = self.by_key.entry(hit.key).or_insert_with(new);
+                let cell = Arc::make_mut(self.by_key.entry(hit.key).or_insert_with(new));
                 update(cell, &mut self.weight, |cell| hit.add_to(cell, &unpacked));
             }
         }
     }
 
-    fn merge_one(&mut self, key: u64, mut cell: Box<Cell>) {
+    fn merge_one(&mut self, key: u64, mut cell: Arc<Cell>) {
         let kept = match self.by_key.entry(key) {
             Entry::Occupied(known) => {
                 let known = known.into_mut();
-                update(known, &mut self.weight, |known| known.merge(&mut cell));
+                update(Arc::make_mut(known), &mut self.weight, |known| known.merge(Arc::make_mut(&mut cell)));
                 known
             }
             Entry::Vacant(place) => {
@@ -128,7 +129,9 @@ impl Cells {
                 place.insert(cell)
             }
         };
-        kept.samples.iter_mut().for_each(Sample::shorten);
+        if kept.samples.iter().any(Sample::is_too_long) {
+            Arc::make_mut(kept).samples.iter_mut().for_each(Sample::shorten);
+        }
     }
 
     /// Keeps the newest cells of every topic, so that a new fault is still seen whole after days of old ones.
@@ -159,10 +162,10 @@ impl Cells {
         for oldest in by_age[kept..].rchunks(BATCH) {
             let batch: SmallVec<[_; BATCH]> =
                 oldest.iter().rev().filter_map(|(_, key)| self.by_key.remove(key)).collect();
-            prefetch_all(batch.iter().map(Box::as_ref).collect());
+            prefetch_all(batch.iter().map(Arc::as_ref).collect());
             for mut cell in batch {
                 self.weight -= cell.weight();
-                self.fold(&mut cell);
+                self.fold(Arc::make_mut(&mut cell));
             }
         }
     }

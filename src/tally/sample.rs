@@ -38,6 +38,10 @@ impl Sample {
         Self { at, origin, text, span, reason_span, to_shorten: None }
     }
 
+    pub(super) fn is_too_long(&self) -> bool {
+        self.to_shorten.is_some()
+    }
+
     /// Called when a merge keeps it. Most of a chunk's samples are dropped there, as their cell has enough.
     pub(super) fn shorten(&mut self) {
         if let Some(redactor) = self.to_shorten.take() {

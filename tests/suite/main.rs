@@ -10,6 +10,7 @@ mod joins;
 mod kubectl;
 mod limits;
 mod live;
+mod memory;
 mod packaging;
 mod redaction;
 mod samples;

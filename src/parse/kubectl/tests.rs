@@ -323,6 +323,8 @@ fn limits_are_reported() {
     let aliases = format!("a: &a [x]\n  b: [{}]", "*a,".repeat(500));
     for (text, cause) in [
         (list(&format!("a: {}", "x".repeat(3 << 20))), "larger than 2 MiB"),
+        (list(&format!("a:{}", "\n  - b: 0".repeat(12_000))), "too many values"),
+        (format!("{{\"apiVersion\":\"v1\",\"metadata\":[{}0]}}", "{},".repeat(12_000)), "too many values"),
         (list(&aliases), "limits on depth, aliases"),
         (format!("{{\"apiVersion\":\"v1\",\"metadata\":{}", "[".repeat(500)), "nested more than"),
     ] {
