@@ -106,6 +106,7 @@ impl Cluster {
         let Some(claim) = self.find(id).filter(|claim| claim.id.is("PersistentVolumeClaim")) else { return false };
         let mut may_mount = self.pods_awaiting(&claim.id).chain(self.pods_perhaps_awaiting(&claim.id));
         self.waits_for_pod(claim)
+            && !self.postings.overflowed
             && self.has_all("Pod", claim.id.namespace.as_deref())
             && !may_mount.any(|pod| pod.object.health == Health::NotReady)
     }

@@ -76,7 +76,7 @@ impl Facts {
         const LONGEST_CLUE: usize = 600;
         if joins::is_clue(reason, message) {
             let clue = (reason.to_owned(), message.chars().take(LONGEST_CLUE).collect());
-            self.store_mut().add_clues(Packed::new(id), Packed::new(&[clue].into()));
+            self.store_mut().add_clues(id.clone(), Packed::new(&[clue].into()));
         }
     }
 
@@ -87,7 +87,7 @@ impl Facts {
 
     /// Adds facts from later in the scan.
     pub fn merge(&mut self, later: Self) {
-        if later.weight() > 0 || later.overflowed() {
+        if later.weight() > 0 || later.overflowed() || later.has_dropped_events() {
             self.store_mut().merge(later.store);
         }
         self.add_time(later.newest);
@@ -101,6 +101,11 @@ impl Facts {
     /// Whether objects were dropped for want of memory.
     pub fn overflowed(&self) -> bool {
         self.store.overflowed
+    }
+
+    /// Whether events that may bear out a conclusion were dropped.
+    pub fn has_dropped_events(&self) -> bool {
+        self.store.has_dropped_clues
     }
 
     fn cluster(&self) -> &Cluster {

@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use foldhash::quality::RandomState;
 
+/// They fill 8 MiB.
+const MOST_ENTRIES: usize = 1 << 19;
+
 #[derive(Clone, Copy, Debug, Hash)]
 pub(super) enum Key<'a> {
     /// Of a pod, or of a workload's pods.
@@ -20,11 +23,16 @@ pub(super) enum Key<'a> {
 pub(super) struct Postings {
     seed: RandomState,
     entries: Vec<(u64, usize)>,
+    /// Some were left out, so no search is whole.
+    pub overflowed: bool,
 }
 
 impl Postings {
     pub fn add(&mut self, key: Key<'_>, place: usize) {
-        self.entries.push((self.seed.hash_one(key), place));
+        self.overflowed = self.entries.len() == MOST_ENTRIES;
+        if !self.overflowed {
+            self.entries.push((self.seed.hash_one(key), place));
+        }
     }
 
     /// Must come between the last `add` and the first `places`.

@@ -15,7 +15,7 @@ pub(super) const MOST_BEHIND: usize = 32;
 
 impl Cluster {
     pub fn index_relations(&self) -> Postings {
-        let (mut postings, mut alike) = (Postings::default(), BTreeSet::new());
+        let (mut postings, mut alike, mut mounts) = (Postings::default(), BTreeSet::new(), BTreeSet::new());
         for (place, known) in self.objects().iter().enumerate() {
             let Known { id, object } = known;
             if let Some(labels) = self.pod_labels(known)
@@ -26,8 +26,10 @@ impl Cluster {
             if id.is("Service") {
                 postings.add(Key::Stem(&names::stem_of_service(&id.name)), place);
             }
-            if id.is("Pod") && (object.health == Health::NotReady || object.status.as_deref() == Some("Pending")) {
+            let trouble = [object.health == Health::NotReady, object.status.as_deref() == Some("Pending")];
+            if id.is("Pod") && trouble.contains(&true) {
                 match self.spec_of(id) {
+                    Some(spec) if !mounts.insert((std::ptr::from_ref(spec), &id.namespace, trouble)) => {}
                     Some(spec) => spec.claims.iter().for_each(|claim| postings.add(Key::Claim(Some(claim)), place)),
                     None => postings.add(Key::Claim(None), place),
                 }
@@ -44,7 +46,7 @@ impl Cluster {
         neighbour: &ObjectRef,
         kind: &str,
     ) -> impl Iterator<Item = (usize, &'a Known)> + use<'a, K> {
-        self.effort.spend(LOOKUP);
+        self.effort.spend(if self.postings.overflowed { usize::MAX } else { LOOKUP });
         let rarest = |within: std::ops::Range<usize>| {
             keys.clone().map(|key| self.postings.places(key, within.clone())).min_by_key(ExactSizeIterator::len)
         };
@@ -132,7 +134,7 @@ impl Cluster {
         self.having([Key::Stem(&stem)].into_iter(), holder, "Service").next().map(|(_, service)| service)
     }
 
-    /// The pending or unready pods that mount a claim.
+    /// The pending or unready pods that mount a claim. One stands for all that share its spec and its trouble.
     pub fn pods_awaiting<'a>(&'a self, claim: &'a ObjectRef) -> impl Iterator<Item = &'a Known> {
         self.having([Key::Claim(Some(&claim.name))].into_iter(), claim, "Pod").map(|(_, pod)| pod)
     }

@@ -12,7 +12,7 @@ use crate::model::ObjectRef;
 /// What the objects may take once they are unpacked and indexed, from all sources together.
 const MEMORY_FOR_OBJECTS: usize = 64 << 20;
 /// What the indexes spend on each object.
-const INDEX_WEIGHT: usize = 900;
+const INDEX_WEIGHT: usize = 740;
 const MOST_LISTINGS: usize = 50_000;
 const MOST_CLUES_PER_OBJECT: usize = 12;
 const MOST_OBJECTS_WITH_CLUES: usize = 5_000;
@@ -69,10 +69,11 @@ type Seen = (u32, Packed<ObjectRef>);
 pub(super) struct Store {
     sightings: WeighedMap<Seen, Sighting>,
     unpacked_weight: usize,
-    clues: WeighedMap<Packed<ObjectRef>, Packed<Clues>>,
+    clues: WeighedMap<ObjectRef, Packed<Clues>>,
     listings: WeighedMap<Packed<Listing>, ()>,
     /// Objects were dropped, so nothing follows from absence.
     pub overflowed: bool,
+    pub has_dropped_clues: bool,
 }
 
 impl Store {
@@ -86,7 +87,7 @@ impl Store {
     }
 
     pub fn clues(&self) -> impl Iterator<Item = (ObjectRef, &Packed<Clues>)> {
-        self.clues.iter().map(|(id, clues)| (id.unpack(), clues))
+        self.clues.iter().map(|(id, clues)| (id.clone(), clues))
     }
 
     pub fn listings(&self) -> impl Iterator<Item = Listing> {
@@ -118,8 +119,8 @@ impl Store {
         }
     }
 
-    /// Dropping the greatest keeps the same ones in any order.
-    pub fn add_clues(&mut self, id: Packed<ObjectRef>, mut clues: Packed<Clues>) {
+    /// Dropping the last by kind and name keeps the same ones in any order, and those of nodes and claims before pods'.
+    pub fn add_clues(&mut self, id: ObjectRef, mut clues: Packed<Clues>) {
         if let Some(known) = self.clues.get(&id) {
             let mut all = known.unpack();
             all.extend(clues.unpack());
@@ -127,8 +128,13 @@ impl Store {
         }
         self.clues.insert(id, clues);
         while self.clues.len() > MOST_OBJECTS_WITH_CLUES || self.clues.weight() > MEMORY_FOR_CLUES {
-            self.clues.pop_last();
+            self.drop_last_clues();
         }
+    }
+
+    fn drop_last_clues(&mut self) {
+        self.clues.pop_last();
+        self.has_dropped_clues = true;
     }
 
     pub fn merge(&mut self, later: Self) {
@@ -136,6 +142,7 @@ impl Store {
         later.clues.into_iter().for_each(|(id, clues)| self.add_clues(id, clues));
         later.listings.into_iter().for_each(|(listing, ())| self.add_listing(listing));
         self.overflowed |= later.overflowed;
+        self.has_dropped_clues |= later.has_dropped_clues;
     }
 
     /// Gives up a quarter of its weight, from the heaviest part. The objects that go are those of the latest sources.
@@ -146,7 +153,7 @@ impl Store {
                 self.unpacked_weight -= self.sightings.pop_last().map_or(0, |(_, dropped)| dropped.unpacked_weight);
                 self.overflowed = true;
             } else if self.clues.weight() >= self.listings.weight() {
-                self.clues.pop_last();
+                self.drop_last_clues();
             } else {
                 self.listings.pop_last();
             }

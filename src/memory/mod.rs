@@ -21,6 +21,11 @@ pub(crate) const NARROW_WINDOW: u64 = 32 << 20;
 /// The budget while a window holds more.
 pub(crate) const BUDGET_BESIDE_WIDE_WINDOW: usize = 20 << 20;
 
+/// Whether a followed file must let go of the unfinished text that it holds, given what `all` of them hold.
+pub(crate) fn crowds_followed_files(held: usize, all: impl Iterator<Item = usize>) -> bool {
+    held > 8 << 10 && all.sum::<usize>() > 8 << 20
+}
+
 pub(crate) trait Weigh {
     /// The bytes that it holds beyond its own size.
     fn weight(&self) -> usize;

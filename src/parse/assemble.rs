@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::continuation::{Shape, is_wrapped};
 use super::line::{Decoded, Writer, guess_level, unescape_into};
 use super::{Section, Sink};
+use crate::memory::Weigh;
 use crate::model::object::LONGEST_NAME;
 use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 
@@ -130,6 +131,12 @@ impl Assembler {
         self.record.text.clear();
         (self.record.at, self.record.kind) = (at, RecordKind::Log);
         (self.is_open, self.indent, self.after_blank) = (true, indent, false);
+    }
+}
+
+impl Weigh for Assembler {
+    fn weight(&self) -> usize {
+        self.record.text.capacity() + self.origin.2.weight()
     }
 }
 

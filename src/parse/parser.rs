@@ -8,6 +8,7 @@ use super::line::{Banners, Decoded, Decoder, Writer, unescape_into};
 use super::section::{END_MARKER, Section};
 use super::{PlainLine, SectionSink, Sink};
 use crate::facts::Facts;
+use crate::memory::Weigh;
 use crate::model::{Location, Record};
 
 #[derive(Clone, Debug)]
@@ -53,6 +54,11 @@ impl Parser {
     /// Whether the next line may be the rest of a split one, and so cannot be judged alone.
     pub fn awaits_piece(&self) -> bool {
         !self.decoder.is_idle()
+    }
+
+    /// Whether `finish` would cut something short.
+    pub fn is_within_line_or_object(&self) -> bool {
+        self.awaits_piece() || !self.kubectl.is_idle()
     }
 
     /// Whether the last line had a header, and the next stands alone.
@@ -173,6 +179,14 @@ impl Parser {
             }
         }
         self.interrupt(sink);
+    }
+}
+
+/// Of the buffers that long lines and objects fill.
+impl Weigh for Parser {
+    fn weight(&self) -> usize {
+        let last_line = self.decoded.as_ref().map_or(0, |last| last.text.capacity() + last.writer.weight());
+        last_line + self.decoder.weight() + self.kubectl.weight() + self.assembler.weight()
     }
 }
 

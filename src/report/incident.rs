@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Builder;
+use super::coverage::assumed;
 use super::remediation::{Advisor, Lists};
-use super::{Builder, assumed};
 use crate::correlate::{Branch, Finding, Group};
 use crate::matching::Values;
 use crate::model::Timestamp;

@@ -1,6 +1,7 @@
 //! Builds the report that every format renders. All text from the input is redacted here.
 
 mod baseline;
+mod coverage;
 mod incident;
 mod remediation;
 
@@ -11,12 +12,10 @@ pub(crate) use baseline::compare;
 
 use crate::correlate::{self, Correlation, Group, Scanned};
 use crate::model::Timestamp;
-use crate::model::report::{
-    Coverage, Evidence, Harmless, Incident, Report, SCHEMA, Skipped, Status, TimePart, Unexplained,
-};
+use crate::model::report::{Evidence, Harmless, Incident, Report, SCHEMA, Status, Unexplained};
 use crate::redact::Redactor;
 use crate::signature::{Database, template};
-use crate::tally::{MEMORY_FOR_NAMES, Sample, Span};
+use crate::tally::Sample;
 
 const MOST_INCIDENTS: usize = 500;
 
@@ -65,12 +64,6 @@ pub(crate) fn hide(report: &mut Report, is_hidden: impl Fn(&Incident) -> bool) {
     report.incidents.retain(|incident| !is_hidden(incident));
     report.hidden += (before - report.incidents.len()) as u64;
     report.gone.iter_mut().for_each(|gone| gone.retain(|incident| !is_hidden(incident)));
-}
-
-fn assumed(span: Option<&Span>) -> Vec<TimePart> {
-    let parts =
-        span.into_iter().flat_map(|span| [(span.year_assumed, TimePart::Year), (span.zone_assumed, TimePart::Zone)]);
-    parts.filter(|(is_assumed, _)| *is_assumed).map(|(_, part)| part).collect()
 }
 
 impl Builder<'_> {
@@ -153,49 +146,5 @@ impl Builder<'_> {
         let mut all: Vec<_> = known.chain(brief.into_values()).collect();
         all.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| a.id.cmp(&b.id)));
         all
-    }
-
-    fn coverage(&self, span: Option<&Span>, unlisted: &[&Group]) -> Coverage {
-        let Scanned { tally, sources, .. } = self.scanned;
-        let gaps = tally.gaps.iter().map(|(source, reason)| Skipped {
-            source: self.source_name(*source),
-            reason: self.redact(reason),
-            incomplete: true,
-        });
-        let too_many_objects = tally
-            .facts
-            .overflowed()
-            .then(|| "too many objects to keep; the rest were matched, but not compared".into());
-        let too_much = self.scanned.was_over_budget.then(|| {
-            "too much was found to keep it all, so some is only counted; unpack any archive, and scan a part at a time".into()
-        });
-        let too_many_names = sources.has_unnamed.then(|| {
-            format!("the names of its files fill {} MiB; the later ones are given by number", MEMORY_FOR_NAMES >> 20)
-        });
-        let too_many_incidents = (!unlisted.is_empty()).then(|| {
-            let members = unlisted.iter().flat_map(|group| &group.members);
-            let hits: u64 = members.map(|&index| self.correlation.findings[index].cell.count).sum();
-            let more = unlisted.len();
-            format!("only {MOST_INCIDENTS} incidents are listed, not {more} more with {hits} hits; narrow with -n or --since")
-        });
-        let limits = [too_many_objects, too_much, too_many_names, too_many_incidents].into_iter().flatten();
-        let limits = limits.map(|reason| Skipped { source: "all input".to_owned(), reason, incomplete: true });
-        let redacted = |skipped: &Skipped| Skipped {
-            source: self.redact(&skipped.source),
-            reason: self.redact(&skipped.reason),
-            ..*skipped
-        };
-        Coverage {
-            files: sources.total_files(),
-            lines: sources.total_lines(),
-            bytes: sources.total_bytes(),
-            first_seen: span.map(|span| span.first),
-            last_seen: span.map(|span| span.last),
-            time_assumed: assumed(span),
-            skipped: gaps.chain(limits).chain(self.scanned.skipped.iter().map(redacted)).collect(),
-            skipped_more: self.scanned.skipped_more,
-            unexplained_more: tally.templates.dropped,
-            out_of_scope: tally.out_of_scope,
-        }
     }
 }

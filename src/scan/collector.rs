@@ -6,11 +6,11 @@ use crossbeam_channel::{Sender, TrySendError};
 
 use super::chunker::{Chunk, LONGEST_LINE, Totals};
 use super::copies::{Originals, Writer};
-use super::feed::{LatestSection, Message, lock};
+use super::feed::{LatestSection, Message, READ_IN_PARTS, lock};
 use super::lines::scan_lines;
 use super::worker::Outcome;
 use crate::correlate::Scanned;
-use crate::memory::{BUDGET, BUDGET_BESIDE_WIDE_WINDOW, NARROW_WINDOW, Weigh};
+use crate::memory::{BUDGET, BUDGET_BESIDE_WIDE_WINDOW, NARROW_WINDOW, Weigh, crowds_followed_files};
 use crate::model::report::Skipped;
 use crate::parse::{Parser, Section, SectionSink};
 use crate::tally::{self, Recorder, Tally};
@@ -56,7 +56,10 @@ impl<'a> Collector<'a> {
                 self.wide_window_offset = info.wide_window_offset;
                 self.scanned.sources.add(info.name, info.modified);
             }
-            Message::Chunk(source, chunk) => self.add(source, chunk, None),
+            Message::Chunk(source, chunk) => {
+                self.add(source, chunk, None);
+                self.relieve_if_followed(source);
+            }
             Message::Dealt(source, outcome) => match outcome.recv() {
                 Ok(Outcome { chunk, assumed, parser, tally, .. }) => {
                     let holds = self
@@ -125,6 +128,21 @@ impl<'a> Collector<'a> {
         };
         // A full pool has buffers enough.
         let _ = unwanted.map(|buffer| self.spare_buffers.try_send(buffer));
+    }
+
+    fn relieve_if_followed(&mut self, source: u32) {
+        let all = self.open.values().map(|open| open.parser.weight());
+        let is_crowding = |open: &OpenSource| open.tally.is_none() && crowds_followed_files(open.parser.weight(), all);
+        let is_crowding = self.open.get(&source).is_some_and(is_crowding);
+        let Some(open) = self.open.get_mut(&source).filter(|_| is_crowding) else { return };
+        let is_unfinished = open.parser.is_within_line_or_object();
+        self.recorder.enter(open.parser.section());
+        open.parser.finish(&mut self.recorder);
+        open.parser = Parser::new(open.parser.section().clone());
+        self.scanned.tally.merge(self.recorder.take());
+        if is_unfinished {
+            self.note(source, READ_IN_PARTS.into(), true);
+        }
     }
 
     fn close(&mut self, source: u32, totals: Totals) {

@@ -13,6 +13,7 @@ use super::buffers::Buffers;
 use super::chunker::{Chunk, Chunker, READ_SIZE, Totals};
 use super::shared_file::{OpenFile, SharedFile};
 use super::worker::{Job, Outcome, Task};
+use crate::memory::crowds_followed_files;
 use crate::model::report::Skipped;
 use crate::parse::Section;
 use crate::source::follow::{self, Follower};
@@ -20,6 +21,9 @@ use crate::source::{self, Input, SourceInfo, Visitor};
 
 /// Between looks at followed files, or at whether the scan was stopped.
 const PAUSE: Duration = Duration::from_millis(200);
+
+pub(super) const READ_IN_PARTS: &str =
+    "too many followed files hold unfinished text; a long line or object was read in parts";
 
 /// The section that a source was last known to be in, which a worker assumes is still true.
 pub(super) type LatestSection = Arc<Mutex<Section>>;
@@ -142,6 +146,13 @@ impl Feed {
         self.send(Message::Close(source, totals));
     }
 
+    fn split_followed_line(&mut self, index: usize) {
+        let Some((source, info, chunker)) = self.followed.get_mut(&index) else { return };
+        let note = Skipped { source: info.name.clone(), reason: READ_IN_PARTS.into(), incomplete: true };
+        let messages = [Message::Chunk(*source, chunker.take_unfinished()), Message::Skipped(note)];
+        messages.into_iter().for_each(|message| self.send(message));
+    }
+
     fn close_followed(&mut self, index: usize) -> Option<SourceInfo> {
         let (source, info, chunker) = self.followed.remove(&index)?;
         let (rest, totals) = chunker.finish();
@@ -229,6 +240,10 @@ impl follow::Sink for Feed {
                 Some(Message::Chunk(*source, chunker.take_lines()?))
             });
             chunk.into_iter().for_each(|message| self.send(message));
+        }
+        let all = self.followed.values().map(|(_, _, chunker)| chunker.len());
+        if self.followed.get(&index).is_some_and(|(_, _, chunker)| crowds_followed_files(chunker.len(), all)) {
+            self.split_followed_line(index);
         }
     }
 

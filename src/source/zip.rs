@@ -4,8 +4,9 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek};
 
 use flate2::CrcReader;
 use flate2::bufread::DeflateDecoder;
+use rawzip::extra_fields::ExtraFieldId;
 use rawzip::time::DosDateTime;
-use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder};
+use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder, ZipFileHeaderRecord};
 
 use super::decompress::Expanded;
 use super::tar::Whole;
@@ -58,14 +59,20 @@ impl Walker<'_> {
         archive: &ZipArchive<impl ReaderAt>,
         buffer: &mut [u8],
     ) -> Result<bool, rawzip::Error> {
-        let (mut entries, mut count, mut start) = (archive.entries(buffer), 0, archive.directory_offset());
+        let mut stated_offset = [0; 4];
+        archive.get_ref().read_exact_at(&mut stated_offset, archive.eocd_offset() + 16)?;
+        // A large zip states it elsewhere, where rawzip takes it as it is.
+        if ![archive.directory_offset(), u32::MAX.into()].contains(&u32::from_le_bytes(stated_offset).into()) {
+            return Ok(false);
+        }
+        let (mut entries, mut count) = (archive.entries(buffer), 0);
         while let Some(entry) = entries.next_entry()? {
-            (count, start) = (count + 1, start.min(entry.local_header_offset()));
+            count += 1;
             if entry.uncompressed_size_hint() > 0 && !entry.mode().is_symlink() {
-                self.neighbours.add(&item.member(entry.file_path().as_ref(), None).path);
+                self.neighbours.add(&item.member(&name_of(&entry), None).path);
             }
         }
-        Ok(start == 0 && count >= archive.entries_hint())
+        Ok(count >= archive.entries_hint())
     }
 
     fn zip_by_index(&mut self, item: &Item, archive: &ZipArchive<impl ReaderAt>, buffer: &mut [u8]) -> io::Result<()> {
@@ -78,7 +85,7 @@ impl Walker<'_> {
             if let Err(error) = self.budget.admit_member() {
                 break Err(error);
             }
-            let member = item.member(entry.file_path().as_ref(), timestamp(entry.last_modified_dos()));
+            let member = item.member(&name_of(&entry), timestamp(entry.last_modified_dos()));
             if entry.mode().is_symlink() {
                 self.skip(&member, LINK, false);
             } else if entry.uncompressed_size_hint() > 0 {
@@ -116,7 +123,7 @@ impl Walker<'_> {
         Ok(())
     }
 
-    /// Reads a cut zip by the header before each file. The zip crate cannot when sizes follow the data, as Go's do.
+    /// Reads a cut zip by the header before each file. Sizes may follow the data, as Go's do.
     fn zip_without_index(&mut self, item: &Item, file: &mut impl BufRead) -> io::Result<()> {
         const STORED: u16 = 0;
         const DEFLATED: u16 = 8;
@@ -175,6 +182,14 @@ impl<R: Read> Read for Checked<R> {
             count => Ok(count),
         }
     }
+}
+
+/// A name in a local code page may come with its UTF-8 form, after a version and a checksum of the name.
+fn name_of(entry: &ZipFileHeaderRecord<'_>) -> Vec<u8> {
+    let name = entry.file_path();
+    let prefix = [&[1][..], &rawzip::crc32(name.as_ref()).to_le_bytes()].concat();
+    let field = entry.extra_fields().find(|(id, _)| *id == ExtraFieldId::INFO_ZIP_UNICODE_PATH);
+    field.and_then(|(_, data)| data.strip_prefix(&*prefix)).unwrap_or(name.as_ref()).to_vec()
 }
 
 fn take_byte(stream: &mut impl BufRead, wanted: u8) -> io::Result<bool> {

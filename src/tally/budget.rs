@@ -28,7 +28,6 @@ impl Tally {
         }
     }
 
-    /// Each does what it would past its own limit.
     fn shrink(&mut self, part: Part) {
         match part {
             Part::Cells => self.cells.shrink(),

@@ -22,7 +22,7 @@ pub(crate) use recorder::Recorder;
 pub(crate) use sample::Sample;
 pub(crate) use scope::Scope;
 pub(crate) use sources::{MEMORY_FOR_NAMES, Sources};
-pub(crate) use streams::{Stream, Streams, Tick};
+pub(crate) use streams::{MOST_STREAMS, Stream, Streams, Tick};
 pub(crate) use templates::Templates;
 pub(crate) use times::{Span, Times};
 

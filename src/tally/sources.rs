@@ -86,7 +86,9 @@ mod tests {
     fn files_past_the_memory_for_names_are_numbered_and_still_counted() {
         let (mut sources, mut count) = (Sources::default(), 0);
         let noise = |seed: u32| -> String {
-            (0..256_u32).map(|part| format!("{:x}", xxh3_64([seed, part].map(u32::to_le_bytes).as_flattened()))).collect()
+            (0..256_u32)
+                .map(|part| format!("{:x}", xxh3_64([seed, part].map(u32::to_le_bytes).as_flattened())))
+                .collect()
         };
         while !sources.has_unnamed {
             sources.add(noise(count), None);
@@ -96,6 +98,9 @@ mod tests {
         sources.mark_as_copy(1, 10);
         assert_eq!([sources.name(0), sources.name(count - 1)], [noise(0), format!("file {count}")]);
         let originals = u64::from(count - 1);
-        assert_eq!([sources.total_files(), sources.total_lines(), sources.total_bytes()], [1, 2, 10].map(|n| n * originals));
+        assert_eq!(
+            [sources.total_files(), sources.total_lines(), sources.total_bytes()],
+            [1, 2, 10].map(|n| n * originals)
+        );
     }
 }

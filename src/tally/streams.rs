@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::memory::{Packed, Weigh, WeighedMap};
 use crate::model::{Location, Origin, Stamp};
 
-const MOST_STREAMS: usize = 50_000;
+pub(crate) const MOST_STREAMS: usize = 50_000;
 
 /// A line, and its time if it has one.
 pub(crate) type Tick = (u64, Option<Stamp>);
@@ -41,55 +41,61 @@ impl Stream {
 
 /// By where each section starts.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Streams(WeighedMap<Location, Packed<Stream>>);
+pub(crate) struct Streams {
+    by_start: WeighedMap<Location, Packed<Stream>>,
+    /// There were too many, and the oldest are gone.
+    pub overflowed: bool,
+}
 
 impl Streams {
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.by_start.len()
     }
 
     pub fn get(&self, start: Location) -> Option<Stream> {
-        self.0.get(&start).map(Packed::unpack)
+        self.by_start.get(&start).map(Packed::unpack)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Location, Stream)> + Clone {
-        self.0.iter().map(|(start, stream)| (*start, stream.unpack()))
+        self.by_start.iter().map(|(start, stream)| (*start, stream.unpack()))
     }
 
     /// Where the section starts that `line` is in.
     pub fn start_of(&self, line: Location) -> Location {
         let first = Location { line: 0, ..line };
-        self.0.range(first..=line).next_back().map_or(first, |(start, _)| *start)
+        self.by_start.range(first..=line).next_back().map_or(first, |(start, _)| *start)
     }
 
     /// Where the next section of the same source starts.
     pub fn start_after(&self, start: Location) -> Option<Location> {
-        let later = self.0.range(Location { line: start.line + 1, ..start }..);
+        let later = self.by_start.range(Location { line: start.line + 1, ..start }..);
         later.map(|(next, _)| *next).next().filter(|next| next.source == start.source)
     }
 
     pub(super) fn add(&mut self, start: Location, stream: Packed<Stream>) {
         let whole = self.get(start).map(|known| Packed::new(&known.followed_by(stream.unpack())));
-        self.0.insert(start, whole.unwrap_or(stream));
-        if self.0.len() > MOST_STREAMS {
-            self.0.pop_first();
+        self.by_start.insert(start, whole.unwrap_or(stream));
+        if self.by_start.len() > MOST_STREAMS {
+            self.overflowed = true;
+            self.by_start.pop_first();
         }
     }
 
     pub(super) fn merge(&mut self, later: Self) {
-        later.0.into_iter().for_each(|(start, stream)| self.add(start, stream));
+        later.by_start.into_iter().for_each(|(start, stream)| self.add(start, stream));
+        self.overflowed |= later.overflowed;
     }
 
     /// Drops the oldest quarter.
     pub(super) fn shrink(&mut self) {
-        for _ in 0..self.0.len().div_ceil(4) {
-            self.0.pop_first();
+        for _ in 0..self.by_start.len().div_ceil(4) {
+            self.by_start.pop_first();
         }
     }
 }
 
 impl Weigh for Streams {
     fn weight(&self) -> usize {
-        self.0.weight()
+        self.by_start.weight()
     }
 }

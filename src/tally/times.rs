@@ -7,6 +7,7 @@ use crate::memory::Weigh;
 use crate::model::{Stamp, Timestamp};
 
 const MOST_BUCKETS: i64 = 32;
+const INLINE_BUCKETS: usize = 2;
 
 /// Years are only settled at the end, so times without one are kept apart, by half-year in case they span New Year.
 #[derive(Clone, Debug, Default)]
@@ -20,7 +21,7 @@ struct Histogram {
     last: Stamp,
     /// Buckets are `1 << shift` seconds wide, and sorted by their number.
     shift: u32,
-    buckets: SmallVec<[(i64, u64); 2]>,
+    buckets: SmallVec<[(i64, u64); INLINE_BUCKETS]>,
 }
 
 /// Times with their years settled.
@@ -115,8 +116,9 @@ impl Times {
 
 impl Weigh for Times {
     fn weight(&self) -> usize {
-        let buckets = self.0.iter().map(|histogram| &histogram.buckets).filter(|buckets| buckets.spilled());
-        buckets.map(|buckets| buckets.len().next_power_of_two() * size_of::<(i64, u64)>()).sum()
+        // Not by whether they have spilled, which a clone can undo.
+        let counts = self.0.iter().map(|histogram| histogram.buckets.len()).filter(|&count| count > INLINE_BUCKETS);
+        counts.map(|count| count.next_power_of_two() * size_of::<(i64, u64)>()).sum()
     }
 }
 

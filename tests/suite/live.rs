@@ -149,3 +149,22 @@ fn follow_reads_through_rotation_and_truncation_and_finds_new_files() {
         (Some(130), ["appended", "first", "new", "rotated", "truncated"].map(|it| (it, 1)).into())
     );
 }
+
+#[test]
+fn followed_files_that_hold_too_much_unfinished_text_are_read_in_parts() {
+    let sandbox = Sandbox::with_ledger();
+    let filler = "x".repeat(900_000);
+    let unfinished_line = format!("{filler} {LOCKED}");
+    let unfinished_pieces = format!("2025-03-01T10:00:00.000000001Z stdout P {filler} {LOCKED}\n");
+    for text in [unfinished_line, unfinished_pieces] {
+        (0..12).for_each(|number| sandbox.write(&format!("logs/{number:02}.log"), &text));
+        sandbox.write("logs/last.log", error_at(0, LAGGING));
+        let live = Live::start(&sandbox, &["--follow", "logs"]);
+        while live.next()["incident"]["id"] != "ledger-lagging" {}
+        live.signal("-INT");
+        let mut last = std::iter::repeat_with(|| live.next()).find(|event| event["event"] == "report").unwrap();
+        let report: Report = serde_json::from_value(last["report"].take()).unwrap();
+        assert!(gaps(&report).contains("was read in parts"), "{}", gaps(&report));
+        assert!(ids(&report).contains(&"ledger-locked"));
+    }
+}

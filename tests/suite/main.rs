@@ -4,6 +4,7 @@ mod baseline;
 mod catalog;
 mod cli;
 mod cluster;
+mod crowds;
 mod diagnosis;
 mod formats;
 mod joins;

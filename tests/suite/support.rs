@@ -71,6 +71,16 @@ pub fn scan(bytes: impl Into<Vec<u8>>) -> Report {
     scan_with(&BUILT_IN, vec![input("-", bytes)])
 }
 
+/// A distinct word without digits, which templates would mask.
+pub fn word(number: usize) -> String {
+    (0..4).map(|place| char::from(b'a' + (number / 26_usize.pow(place) % 26) as u8)).collect()
+}
+
+pub fn gaps(report: &Report) -> String {
+    let incomplete = report.coverage.skipped.iter().filter(|skipped| skipped.incomplete);
+    incomplete.map(|skipped| format!("{}\n", skipped.reason)).collect()
+}
+
 pub fn ids(report: &Report) -> Vec<&str> {
     report.incidents.iter().map(|incident| incident.id.as_str()).collect()
 }

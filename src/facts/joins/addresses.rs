@@ -1,6 +1,7 @@
 //! Addresses in environment variables, and whether anything answers at them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::spelling::is_misspelt;
 use super::{Conclusion, Joins, admission, list};
@@ -11,7 +12,7 @@ use crate::facts::{Health, names};
 use crate::model::ObjectRef;
 
 pub(super) struct Caller<'a> {
-    pub workload: ObjectRef,
+    pub workload: Rc<ObjectRef>,
     /// The pod or workload whose spec has the variable.
     holder: &'a Known,
     container: &'a Container,
@@ -36,7 +37,7 @@ pub(super) fn callers(cluster: &Cluster) -> Callers<'_> {
     let mut seen = BTreeSet::new();
     let holders = SELECTABLE.into_iter().flat_map(|kind| cluster.all(kind));
     for holder in holders.filter(|known| known.object.health != Health::Finished && known.object.replicas != Some(0)) {
-        let workload = cluster.workload_of(&holder.id);
+        let workload = Rc::new(cluster.workload_of(&holder.id));
         for container in holder.object.pod.iter().flat_map(|spec| &spec.containers) {
             for call in container.calls.iter().filter(|call| seen.insert((workload.clone(), *call))) {
                 let caller = Caller { workload: workload.clone(), holder, container, call };
@@ -106,7 +107,7 @@ fn missing_service<'a>(
     if !cluster.lacks(&wanted) && !has_no_namespace {
         return None;
     }
-    if let Some(backend) = cluster.namesake(&wanted).filter(|workload| *workload != caller.workload) {
+    if let Some(backend) = cluster.namesake(&wanted).filter(|workload| *workload != *caller.workload) {
         let quota = admission::full_quota(cluster, caller.holder, &wanted, &["services", "count/services"]);
         let quota = quota.map(|found| found.with("host", &caller.call.host));
         return Some(quota.unwrap_or_else(|| caller.start("service-missing").with("backend", backend.name)));

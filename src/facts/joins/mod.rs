@@ -19,7 +19,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::cluster::{Cluster, Known};
 use super::object::Labels;
+use crate::memory::Weigh;
 use crate::model::{Level, Location, ObjectRef, Origin, Record, RecordKind};
+
+/// For the text of all conclusions. Each join may take half of what the earlier ones have left.
+const MEMORY_FOR_TEXT: usize = 16 << 20;
 
 /// Whether a conclusion may rest on an event.
 pub(super) fn is_clue(reason: &str, message: &str) -> bool {
@@ -100,6 +104,7 @@ pub(crate) struct Concluded<R> {
 struct Joins<'a> {
     cluster: &'a Cluster,
     found: Vec<Conclusion<'a>>,
+    text_weight: usize,
     gaps: Vec<(Location, String)>,
     withheld: Vec<Conclusion<'a>>,
 }
@@ -112,15 +117,20 @@ impl<'a> Joins<'a> {
         mut conclude: impl FnMut(&'a Known, S) -> F,
     ) {
         self.cluster.effort.restart();
+        let most_text = self.text_weight.midpoint(MEMORY_FOR_TEXT);
         for (known, detail) in subjects {
             let conclusions = conclude(known, detail);
             // A search may have given up half way.
-            if self.cluster.effort.is_spent() {
+            if self.cluster.effort.is_spent() || self.text_weight > most_text {
                 let ObjectRef { kind, name, .. } = &known.id;
                 let reason = format!("too many objects to compare; from {kind} {name} on, they were only matched");
                 return self.gaps.push((known.object.at, reason));
             }
-            self.found.extend(conclusions);
+            for mut conclusion in conclusions {
+                conclusion.text.shrink_to_fit();
+                self.text_weight += conclusion.text.weight();
+                self.found.push(conclusion);
+            }
         }
     }
 
@@ -135,7 +145,7 @@ impl<'a> Joins<'a> {
 
 pub(super) fn conclusions(cluster: &Cluster) -> Concluded<impl Iterator<Item = Record>> {
     let callers = addresses::callers(cluster);
-    let mut joins = Joins { cluster, found: Vec::new(), gaps: Vec::new(), withheld: Vec::new() };
+    let mut joins = Joins { cluster, found: Vec::new(), text_weight: 0, gaps: Vec::new(), withheld: Vec::new() };
     probes::join(&mut joins);
     services::join(&mut joins, &callers);
     addresses::join(&mut joins, &callers);

@@ -23,6 +23,7 @@ use table::Table;
 
 use super::Sink;
 use super::command::Command;
+use crate::memory::Weigh;
 use crate::model::{Location, Stamp};
 
 /// A line without its envelope, but with its indentation.
@@ -78,12 +79,23 @@ pub(crate) struct KubectlReader {
     open: Option<Box<dyn Block>>,
     /// The last line, if it may be the name of a container whose description follows.
     heading: String,
+    /// The bytes offered since the open block began.
+    offered: usize,
+}
+
+/// At a guess: a block keeps no more than it was offered, and a long one keeps only its latest object.
+impl Weigh for KubectlReader {
+    fn weight(&self) -> usize {
+        const HEAVIEST_BLOCK: usize = 2 << 20;
+        if self.is_idle() { 0 } else { self.offered.min(HEAVIEST_BLOCK) }
+    }
 }
 
 impl KubectlReader {
     /// `command` is the last command line above, if any. Returns whether the line looked like kubectl output.
     pub fn offer(&mut self, line: TextLine<'_>, command: Option<&Command>, out: &mut dyn Output) -> bool {
         if let Some(block) = &mut self.open {
+            self.offered = self.offered.saturating_add(line.text.len());
             let step = block.read(line, out);
             if self.take_step(step, out) {
                 return true;
@@ -95,7 +107,7 @@ impl KubectlReader {
         if is_empty_list {
             Context::new(command).note_empty_list(text, line.at, out);
         } else {
-            self.open = self.start(line, command);
+            (self.open, self.offered) = (self.start(line, command), line.text.len());
         }
         self.heading.clear();
         let step = self.open.as_mut().map(|block| block.read(line, out));

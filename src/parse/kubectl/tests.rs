@@ -326,9 +326,30 @@ fn limits_are_reported() {
         (list(&format!("a:{}", "\n  - b: 0".repeat(12_000))), "too many values"),
         (format!("{{\"apiVersion\":\"v1\",\"metadata\":[{}0]}}", "{},".repeat(12_000)), "too many values"),
         (list(&aliases), "limits on depth, aliases"),
+        (format!("apiVersion: v1\nspec:\n  a: [{}]\nstatus:\n  phase: Failed", "0,".repeat(61_000)), "and values"),
         (format!("{{\"apiVersion\":\"v1\",\"metadata\":{}", "[".repeat(500)), "nested more than"),
     ] {
         assert!(read(&text).lines.iter().any(|line| line.starts_with("incomplete") && line.contains(cause)), "{cause}");
+    }
+}
+
+#[test]
+fn an_application_that_manages_thousands_of_objects_is_read() {
+    let managed = r#"{"kind":"Service","name":"web","health":{"status":"Healthy"}},"#.repeat(9000);
+    let condition = r#""conditions":[{"type":"SyncError","message":"no route"}]"#;
+    let json = format!(
+        r#"{{"apiVersion":"v1","kind":"Application","metadata":{{"name":"all"}},"status":{{"resources":[{managed}{{}}],{condition}}}}}"#
+    );
+    let yaml = format!(
+        "apiVersion: v1\nkind: Application\nmetadata:\n  name: all\nstatus:\n  resources:\n{}  conditions:\n  - type: SyncError\n    message: no route",
+        "  - health:\n      status: Healthy\n    name: web\n".repeat(9000)
+    );
+    for text in [json, yaml] {
+        let lines = read(&text).lines;
+        assert!(
+            matches!(&lines[..], [only] if only.starts_with("[Application ?/all]") && only.contains("no route")),
+            "{lines:?}"
+        );
     }
 }
 

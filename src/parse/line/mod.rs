@@ -19,6 +19,7 @@ pub(crate) use stern::{Banners, looks_like_pod};
 
 use super::bytes::is_plain_ascii;
 use super::clock;
+use crate::memory::Weigh;
 use crate::model::{Level, Stamp};
 use envelope::Peeled;
 use header::Header;
@@ -47,6 +48,12 @@ impl PartialEq for Writer {
             && same(&self.namespace, &other.namespace)
             && same(&self.component, &other.component)
             && same(&self.node, &other.node)
+    }
+}
+
+impl Weigh for Writer {
+    fn weight(&self) -> usize {
+        [&self.namespace, &self.pod, &self.container, &self.node, &self.component].map(String::capacity).iter().sum()
     }
 }
 
@@ -108,6 +115,12 @@ impl Decoded {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Decoder {
     pieces: [String; 2],
+}
+
+impl Weigh for Decoder {
+    fn weight(&self) -> usize {
+        self.pieces.iter().map(String::capacity).sum()
+    }
 }
 
 impl Decoder {

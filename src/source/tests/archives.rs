@@ -101,6 +101,41 @@ fn a_zip_member_with_a_wrong_checksum_is_read_and_reported() {
 }
 
 #[test]
+fn a_zip_is_read_by_its_index_though_other_bytes_come_first() {
+    let mut stored = Cursor::new(zip(&[("gone.log", b"gone\n")]));
+    stored.set_position(stored.get_ref().len() as u64);
+    let mut archive = ::zip::ZipWriter::new(stored);
+    archive.start_file("a.log", ::zip::write::SimpleFileOptions::default()).unwrap();
+    archive.write_all(LINE.as_bytes()).unwrap();
+    let found = pipe(archive.finish().unwrap().into_inner());
+    assert_eq!((found.names(), &found.skipped), (vec!["a.log"], &vec![]));
+}
+
+#[test]
+fn a_zip_member_goes_by_its_unicode_name_unless_that_is_stale() {
+    for (named, expected) in [("caf_.log", "café.log"), ("other.log", "caf_.log")] {
+        let field = [&[1][..], &rawzip::crc32(named.as_bytes()).to_le_bytes(), "café.log".as_bytes()].concat();
+        let mut stored = Vec::new();
+        let mut archive = rawzip::ZipArchiveWriter::new(&mut stored);
+        let id = rawzip::extra_fields::ExtraFieldId::INFO_ZIP_UNICODE_PATH;
+        let file = archive.new_file("caf_.log").extra_field(id, &field, rawzip::Header::CENTRAL).unwrap();
+        let (mut entry, config) = file.start().unwrap();
+        let mut content = config.wrap(&mut entry);
+        content.write_all(LINE.as_bytes()).unwrap();
+        let (_, descriptor) = content.finish().unwrap();
+        entry.finish(descriptor).unwrap();
+        archive.finish().unwrap();
+        assert_eq!(pipe(stored).names(), [expected]);
+    }
+}
+
+#[test]
+fn a_long_reason_in_a_list_of_gaps_is_cut_between_words() {
+    let gap = format!(r#"{{"source":"pods","reason":"denied: {}","incomplete":true}}"#, "é".repeat(9000));
+    assert_eq!(pipe(tar(&[(crate::GAPS_FILE, gap.as_bytes())])).missing(), ["denied:…"]);
+}
+
+#[test]
 fn a_zip_cut_after_another_inside_it_is_not_taken_for_that_one() {
     let mut outer = ::zip::ZipWriter::new(Cursor::new(Vec::new()));
     let stored = ::zip::write::SimpleFileOptions::default().compression_method(::zip::CompressionMethod::Stored);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_skipped, turn_for};
+use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_inventory, is_skipped, turn_for};
 use crate::model::Location;
 use crate::parse::kubectl::context::Context;
 use crate::parse::kubectl::text::Held;
@@ -38,6 +38,7 @@ pub(in crate::parse::kubectl) struct JsonReader {
     skip_depth: Option<usize>,
     key: String,
     after_colon: bool,
+    in_status: bool,
     list_kind: Option<String>,
     /// It started in the middle of an object.
     is_fragment: bool,
@@ -131,7 +132,10 @@ impl JsonReader {
     fn open_value(&mut self, bracket: u8, at: Location) {
         let key = if std::mem::take(&mut self.after_colon) { &*self.key } else { "" };
         let is_items = self.open.len() == 1 && key.eq_ignore_ascii_case("items");
-        let skips = self.skip_depth.is_none() && is_skipped(key);
+        if self.open.len() <= self.items_depth.unwrap_or(0) + 1 {
+            self.in_status = key == "status";
+        }
+        let skips = self.skip_depth.is_none() && (is_skipped(key) || (self.in_status && is_inventory(key)));
         self.capitalised |= is_items && key == "Items";
         if skips {
             self.push(b"null", true);

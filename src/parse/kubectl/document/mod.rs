@@ -61,6 +61,11 @@ fn is_skipped(key: &str) -> bool {
     )
 }
 
+/// Keys within an object's `status` under which a GitOps tool lists all that it manages. They are skipped too.
+fn is_inventory(key: &str) -> bool {
+    matches!(key, "resources" | "inventory")
+}
+
 /// Reads the objects of one document, and notes what a list of them is a full list of.
 #[derive(Clone, Debug, Default)]
 struct Items {

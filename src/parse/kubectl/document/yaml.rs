@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_skipped, regular_yaml, turn_for};
+use super::{
+    Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_inventory, is_skipped, regular_yaml, turn_for,
+};
 use crate::model::Location;
 use crate::parse::kubectl::context::Context;
 use crate::parse::kubectl::text::{Held, indent, is_camel_case};
@@ -46,6 +48,7 @@ pub(in crate::parse::kubectl) struct YamlReader {
     /// The indentation of a key, and what is under it.
     under: Option<(usize, Nested)>,
     in_spec: bool,
+    in_status: bool,
     /// It has the outline of a manifest, so none of it is log text.
     is_manifest: bool,
     held: Held,
@@ -63,7 +66,7 @@ pub(super) fn after_dash(text: &str) -> Option<&str> {
     text.strip_prefix("- ").map(str::trim_ascii_start)
 }
 
-fn parse(text: &str) -> Option<Value> {
+fn parse_fully(text: &str) -> Result<Value, serde_saphyr::Error> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         duplicate_keys: serde_saphyr::options::DuplicateKeyPolicy::LastWins,
@@ -71,7 +74,7 @@ fn parse(text: &str) -> Option<Value> {
         budget: serde_saphyr::budget! { max_depth: 64, max_aliases: 100, max_anchors: 100, max_nodes: 60_000, max_total_scalar_bytes: 2 * LARGEST_ITEM, },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 5_000, },
     };
-    serde_saphyr::from_str_with_options(text, options).ok()
+    serde_saphyr::from_str_with_options(text, options)
 }
 
 /// Selecting text for a paste tends to lose some of the first line's indentation.
@@ -100,9 +103,15 @@ impl Piece {
     /// Mends what pasting and cutting do to a document.
     fn parse(&self) -> Option<Value> {
         let text = self.text.trim_end();
-        regular_yaml::parse(text)
-            .or_else(|| parse(text))
-            .or_else(|| parse(&with_first_line_aligned(text)?))
+        match regular_yaml::parse(text).map_or_else(|| parse_fully(text), Ok) {
+            Ok(value) => return Some(value),
+            // Its status alone would parse, and hide that the rest is missing.
+            Err(error) if error.budget_breach().is_some() => return None,
+            Err(_) => {}
+        }
+        let parse = |text: &str| parse_fully(text).ok();
+        with_first_line_aligned(text)
+            .and_then(|aligned| parse(&aligned))
             .or_else(|| ["'", "\""].iter().find_map(|quote| parse(&format!("{text}{quote}"))))
             .or_else(|| parse(text.rsplit_once('\n').filter(|(_, cut_key)| !cut_key.contains(':'))?.0))
             .or_else(|| parse(text.get(self.status?..)?))
@@ -204,7 +213,8 @@ impl YamlReader {
             self.is_manifest |= self.in_spec
                 || matches!(key, "apiVersion" | "groups" | "alert")
                 || (key == "kind" && is_camel_case(value));
-            if key == "status" {
+            self.in_status = key == "status";
+            if self.in_status {
                 let piece = self.item.as_mut().unwrap_or(&mut self.root);
                 piece.status = Some(piece.text.len());
             }
@@ -212,7 +222,7 @@ impl YamlReader {
         let maps = usize::from(item.is_some() && !key.is_empty()) + usize::from(value.is_empty());
         self.item.as_mut().unwrap_or(&mut self.root).tree_weight += VALUE_WEIGHT + maps * MAP_WEIGHT;
         let is_script = self.in_spec && value.starts_with(['|', '>']);
-        if is_skipped(key) || is_script {
+        if is_skipped(key) || is_script || (self.in_status && is_inventory(key)) {
             let owner = if key.is_empty() { column } else { key_column };
             self.under = Some((owner, if is_script { Nested::SkippedText } else { Nested::SkippedTree }));
             let kept = line.text.trim_ascii_end().strip_suffix(value).unwrap_or_default();
