@@ -125,7 +125,7 @@ impl Cells {
                 known
             }
             Entry::Vacant(place) => {
-                self.weight += cell.weight();
+                self.weight += Cell::weight(&cell);
                 place.insert(cell)
             }
         };
@@ -164,7 +164,7 @@ impl Cells {
                 oldest.iter().rev().filter_map(|(_, key)| self.by_key.remove(key)).collect();
             prefetch_all(batch.iter().map(Arc::as_ref).collect());
             for mut cell in batch {
-                self.weight -= cell.weight();
+                self.weight -= Cell::weight(&cell);
                 self.fold(Arc::make_mut(&mut cell));
             }
         }
