@@ -57,6 +57,8 @@ pub(super) struct Shared {
     /// The source being read. It is unlocked while a live read blocks, so that the collector can take what has come.
     pub reading: Mutex<Option<(u32, Chunker)>>,
     pub cancelled: AtomicBool,
+    /// The collector then scans alone, since each worker takes megabytes. Who scans a chunk changes no result.
+    pub is_short_of_memory: AtomicBool,
     pub stored_bytes_read: OnceLock<Arc<AtomicU64>>,
     pub stored_bytes: AtomicU64,
 }
@@ -116,7 +118,8 @@ impl Feed {
 
     fn deal(&self, source: u32, section: &LatestSection, chunk: Chunk) {
         ballast(&chunk, self.is_beside_wide_window).for_each(|message| self.send(message));
-        let Some(jobs) = self.jobs.as_ref().filter(|_| chunk.stands_alone()) else {
+        let is_for_worker = || chunk.stands_alone() && !self.shared.is_short_of_memory.load(Ordering::Relaxed);
+        let Some(jobs) = self.jobs.as_ref().filter(|_| is_for_worker()) else {
             return self.send(Message::Chunk(source, chunk));
         };
         let (reply, outcome) = crossbeam_channel::bounded(1);

@@ -188,6 +188,7 @@ impl Pass<'_> {
                 Err(RecvTimeoutError::Disconnected) => return true,
                 Err(RecvTimeoutError::Timeout) => take_waiting_lines(collector, messages, shared),
             }
+            shared.is_short_of_memory.store(collector.is_short_of_memory(), Ordering::Relaxed);
             let now = Instant::now();
             if now < next_tick {
                 continue;
