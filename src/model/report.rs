@@ -215,6 +215,9 @@ pub struct Coverage {
     pub unexplained_more: u64,
     /// Records outside the namespace or time scope.
     pub out_of_scope: u64,
+    /// In words, the detail that each limit left out without making the scan incomplete.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub capped: Vec<String>,
 }
 
 impl Coverage {

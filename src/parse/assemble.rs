@@ -10,7 +10,7 @@ use crate::model::object::LONGEST_NAME;
 use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 
 /// A longer record keeps its start and its end, where programs put what failed and why.
-const LONGEST_RECORD: usize = 128 << 10;
+pub(crate) const LONGEST_RECORD: usize = 128 << 10;
 /// How klog's programs begin each line of the flags that they print on starting.
 const FLAG_LISTING: &str = "FLAG: -";
 
@@ -39,7 +39,10 @@ impl Assembler {
         if is_help || self.record.text.is_empty() {
             return sink.pass_over(&self.record.origin);
         }
-        drop_middle(&mut self.record.text, LONGEST_RECORD);
+        if self.record.text.len() > LONGEST_RECORD {
+            sink.note_cut_record(self.record.at);
+            drop_middle(&mut self.record.text);
+        }
         sink.record(&self.record);
     }
 
@@ -112,7 +115,7 @@ impl Assembler {
             unescape_into(text, record);
         }
         if record.len() > 2 * LONGEST_RECORD {
-            drop_middle(record, LONGEST_RECORD);
+            drop_middle(record);
         }
         (self.shape, self.after_blank) = (shape, false);
     }
@@ -163,10 +166,9 @@ fn with_writer(origin: &Origin, writer: &Writer) -> Origin {
     }
 }
 
-fn drop_middle(text: &mut String, most: usize) {
-    if text.len() > most {
-        let boundary = |from: usize| (from..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
-        let middle = boundary(most / 2)..boundary(text.len() - most / 2);
-        text.replace_range(middle, " … ");
-    }
+/// `text` must be over the limit, and stays a little over it.
+fn drop_middle(text: &mut String) {
+    let boundary = |from: usize| (from..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
+    let middle = boundary(LONGEST_RECORD / 2)..boundary(text.len() - LONGEST_RECORD / 2);
+    text.replace_range(middle, " … ");
 }

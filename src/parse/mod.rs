@@ -13,19 +13,21 @@ mod section;
 
 use std::sync::Arc;
 
-pub(crate) use assemble::is_recorded_whole;
+pub(crate) use assemble::{LONGEST_RECORD, is_recorded_whole};
 pub(crate) use parser::Parser;
 pub(crate) use plain::PlainLine;
 pub(crate) use section::Section;
 
 use crate::facts::Facts;
-use crate::model::{Origin, Record, Stamp};
+use crate::model::{Location, Origin, Record, Stamp};
 
 /// Receives what the parsers find.
 pub(crate) trait Sink {
     fn record(&mut self, record: &Record);
     /// Instead of a record that says nothing, or only gives help. It still shows that its writer is alive.
     fn pass_over(&mut self, _origin: &Arc<Origin>) {}
+    /// Comes before a record whose middle is left out.
+    fn note_cut_record(&mut self, _at: Location) {}
     fn facts(&mut self) -> &mut Facts;
     /// Notes that evidence may be missing from this source, and why.
     fn incomplete(&mut self, reason: &str);

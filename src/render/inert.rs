@@ -46,6 +46,7 @@ pub(super) fn report(report: &Report) -> Report {
     for skipped in &mut report.coverage.skipped {
         flatten([&mut skipped.source, &mut skipped.reason]);
     }
+    flatten(&mut report.coverage.capped);
     report
 }
 

@@ -123,7 +123,7 @@ pub(super) fn harmless(report: &Report) -> Option<String> {
     (lines > 0).then(|| format!("{} of {}", counted(lines, "line"), counted(report.harmless.len(), "known kind")))
 }
 
-/// What the filters and the scope left out, and what was passed over without loss.
+/// What the filters, the scope and the limits left out, and what was passed over without loss.
 pub(super) fn left_out(report: &Report) -> Vec<String> {
     let coverage = &report.coverage;
     let listed = coverage.skipped.iter().filter(|skipped| !skipped.incomplete).map(|_| 1);
@@ -136,6 +136,7 @@ pub(super) fn left_out(report: &Report) -> Vec<String> {
     .into_iter()
     .filter(|(count, ..)| *count > 0)
     .map(|(count, noun, why)| format!("{} {why}", counted(count, noun)))
+    .chain(coverage.capped.iter().cloned())
     .collect()
 }
 

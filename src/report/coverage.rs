@@ -3,7 +3,8 @@
 use super::{Builder, MOST_INCIDENTS};
 use crate::correlate::{Group, Scanned};
 use crate::model::report::{Coverage, Skipped, TimePart};
-use crate::tally::{MEMORY_FOR_NAMES, MOST_STREAMS, Span};
+use crate::parse::LONGEST_RECORD;
+use crate::tally::{CutRecords, MEMORY_FOR_NAMES, MOST_STREAMS, Span};
 
 const TOO_MANY_OBJECTS: &str = "too many objects to keep; the rest were matched, but not compared";
 const TOO_MANY_EVENTS: &str = "too many events to keep; the rest were matched, but not compared with their objects";
@@ -37,6 +38,7 @@ impl Builder<'_> {
             skipped_more: self.scanned.skipped_more,
             unexplained_more: tally.templates.dropped,
             out_of_scope: tally.out_of_scope,
+            capped: self.capped(),
         }
     }
 
@@ -49,18 +51,28 @@ impl Builder<'_> {
         );
         let too_many_names =
             format!("the names of its files fill {} MiB; the later ones are given by number", MEMORY_FOR_NAMES >> 20);
-        let too_many_logs =
-            format!("over {MOST_STREAMS} files and commands; silence in the first ones shows no recovery");
         let limits = [
-            (tally.facts.overflowed(), TOO_MANY_OBJECTS.to_owned(), true),
-            (tally.facts.has_dropped_events(), TOO_MANY_EVENTS.to_owned(), true),
-            (*was_over_budget, OVER_BUDGET.to_owned(), true),
-            (sources.has_unnamed, too_many_names, true),
-            (more > 0, too_many_incidents, true),
-            (tally.streams.overflowed, too_many_logs, false),
+            (tally.facts.overflowed(), TOO_MANY_OBJECTS.to_owned()),
+            (tally.facts.has_dropped_events(), TOO_MANY_EVENTS.to_owned()),
+            (*was_over_budget, OVER_BUDGET.to_owned()),
+            (sources.has_unnamed, too_many_names),
+            (more > 0, too_many_incidents),
         ];
-        let reached = limits.into_iter().filter(|(is_reached, ..)| *is_reached);
-        reached.map(|(_, reason, incomplete)| Skipped { source: "all input".to_owned(), reason, incomplete })
+        let reached = limits.into_iter().filter(|(is_reached, _)| *is_reached);
+        reached.map(|(_, reason)| Skipped { source: "all input".to_owned(), reason, incomplete: true })
+    }
+
+    fn capped(&self) -> Vec<String> {
+        let tally = &self.scanned.tally;
+        let records = tally.cut_records.map(|CutRecords { count, first }| {
+            let (source, kib) = (self.source_name(first.source), LONGEST_RECORD >> 10);
+            format!("the middle of {count} record(s) over {kib} KiB, first at line {} of {source}", first.line)
+        });
+        let subjects =
+            tally.cells.has_folded().then(|| "the subjects of older hits, too many to keep apart".to_owned());
+        let spans =
+            tally.streams.overflowed.then(|| format!("the time spans of all but {MOST_STREAMS} files and commands"));
+        [records, subjects, spans].into_iter().flatten().collect()
     }
 }
 

@@ -9,7 +9,7 @@ use memchr::memmem;
 use super::survey::{Line, Lines};
 use crate::matching::Shape;
 use crate::parse::line::{Glance, Quiet, glance, straighten};
-use crate::parse::{Parser, PlainLine, SectionSink};
+use crate::parse::{LONGEST_RECORD, Parser, PlainLine, SectionSink};
 use crate::tally::Recorder;
 
 /// This many lines are looked up together, so that their waits for memory overlap.
@@ -42,7 +42,9 @@ fn skim<'a>(
         while batch.len() < BATCH
             && let Some(line) = lines.next()
         {
-            let seen = if line.is_suspect && is_disguised(line.text) { Glance::Unsure } else { glance(line.text) };
+            // A record that may be too long is counted as such, whatever it holds.
+            let needs_decoding = line.text.len() > LONGEST_RECORD / 2 || (line.is_suspect && is_disguised(line.text));
+            let seen = if needs_decoding { Glance::Unsure } else { glance(line.text) };
             match seen {
                 Glance::Quiet(quiet) => {
                     let shape =

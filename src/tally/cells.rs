@@ -73,6 +73,10 @@ impl Cells {
         cells.into_iter().map(|(.., cell)| cell).chain(self.overflow.values()).collect()
     }
 
+    pub fn has_folded(&self) -> bool {
+        !self.overflow.is_empty()
+    }
+
     pub(super) fn folded_weight(&self) -> usize {
         self.folded_weight
     }

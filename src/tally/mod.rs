@@ -47,6 +47,14 @@ pub(crate) struct Tally {
     /// Sources from which evidence may be missing, and why.
     pub gaps: BTreeSet<(u32, String)>,
     pub out_of_scope: u64,
+    pub cut_records: Option<CutRecords>,
+}
+
+/// Those that were too long to match whole.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CutRecords {
+    pub count: u64,
+    pub first: Location,
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +81,11 @@ impl Tally {
         self.facts.merge(later.facts);
         later.gaps.into_iter().for_each(|(source, reason)| self.add_gap(source, reason));
         self.out_of_scope += later.out_of_scope;
+        later.cut_records.into_iter().for_each(|more| self.add_cut_records(more));
+    }
+
+    fn add_cut_records(&mut self, more: CutRecords) {
+        self.cut_records.get_or_insert(CutRecords { count: 0, ..more }).count += more.count;
     }
 
     fn add_gap(&mut self, source: u32, reason: String) {

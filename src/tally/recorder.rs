@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::sample::floor;
-use super::{Cell, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
+use super::{Cell, CutRecords, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::facts::Facts;
 use crate::matching::{Hit, Knowledge, Matcher, Routine, Shape, Values, Verdict};
 use crate::memory::Packed;
@@ -206,6 +206,10 @@ impl Sink for Recorder<'_> {
 
     fn pass_over(&mut self, origin: &Arc<Origin>) {
         self.note_writer(origin);
+    }
+
+    fn note_cut_record(&mut self, at: Location) {
+        self.tally.add_cut_records(CutRecords { count: 1, first: at });
     }
 
     fn facts(&mut self) -> &mut Facts {

@@ -41,6 +41,15 @@ fn a_huge_line_is_cut() {
 }
 
 #[test]
+fn records_that_lose_their_middle_are_counted_but_leave_an_all_clear() {
+    let one_line = info_at(1).replace('\n', &"x".repeat(200_000)) + "\n";
+    let many_lines = info_at(2) + &"\tat a.b(C.java:1)\n".repeat(20_000);
+    let run = Sandbox::new().run(&[], [info_at(0), one_line, many_lines, info_at(3)].concat());
+    assert_eq!(run.code, 0);
+    assert!(run.stdout.contains("the middle of 2 record(s) over 128 KiB, first at line 2"), "{}", run.stdout);
+}
+
+#[test]
 fn distinct_errors_are_all_counted() {
     let report = scan_before_a_fault(each(5000, |word| format!("ERROR {word} {word} {word} is odd\n")));
     let listed: u64 = report.unexplained.iter().map(|unexplained| unexplained.count).sum();
@@ -55,6 +64,7 @@ fn subjects_past_the_limit_are_an_at_least() {
     assert_later_fault_is_whole(&report);
     let flood = report.incidents.iter().find(|incident| incident.id == "ledger-corrupt").unwrap();
     assert_eq!((flood.count, flood.subjects.len(), flood.subjects_at_least), (8100, 20, true));
+    assert_eq!(report.coverage.capped, ["the subjects of older hits, too many to keep apart"]);
 }
 
 #[test]

@@ -325,6 +325,10 @@ fn limits_are_reported() {
         (list(&format!("a: {}", "x".repeat(3 << 20))), "larger than 2 MiB"),
         (list(&format!("a:{}", "\n  - b: 0".repeat(12_000))), "too many values"),
         (format!("{{\"apiVersion\":\"v1\",\"metadata\":[{}0]}}", "{},".repeat(12_000)), "too many values"),
+        (
+            format!("Name: web\nNamespace: shop\nLabels: a=b{}", "\n        c=d".repeat(20_000)),
+            "description is too long",
+        ),
         (list(&aliases), "limits on depth, aliases"),
         (format!("apiVersion: v1\nspec:\n  a: [{}]\nstatus:\n  phase: Failed", "0,".repeat(61_000)), "and values"),
         (format!("{{\"apiVersion\":\"v1\",\"metadata\":{}", "[".repeat(500)), "nested more than"),

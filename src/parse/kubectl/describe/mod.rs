@@ -243,6 +243,10 @@ impl Block for Description {
             self.bytes += text.len();
             if self.lines > MOST_LINES || self.bytes > MOST_BYTES || self.sheet.state.containers.len() > MOST_CONTAINERS
             {
+                out.incomplete(&format!(
+                    "a description is too long; from line {} on, it was read as log text",
+                    line.at.line
+                ));
                 return Step::Refused;
             }
         }
