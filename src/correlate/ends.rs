@@ -1,12 +1,11 @@
 //! The objects at either end of a link: what a finding is about, and what it calls.
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
 
 use foldhash::quality::FixedState;
-use foldhash::{HashMap, HashSet};
 
 use super::Scanned;
+use super::callees::{Callees, KnownCallees};
 use super::finding::{Finding, is_workload};
 use crate::model::ObjectRef;
 use crate::model::object::COMPONENT;
@@ -19,13 +18,10 @@ pub(super) struct Ends<'a> {
     /// A bit for each of their names. Findings that share no bit share no object.
     pub object_bits: u64,
     /// What it depends on, as a caller.
-    pub callees: Arc<[ObjectRef]>,
+    pub callees: Callees,
     /// The claims that it names, and those that its pod mounts.
     claims: (Vec<&'a str>, &'a [String]),
 }
-
-/// Lists of callees, and the same with the workloads behind them. All the pods of a gateway share one long list.
-type WithBackends = HashMap<Vec<ObjectRef>, Arc<[ObjectRef]>>;
 
 impl<'a> Ends<'a> {
     pub fn claims(&self) -> impl Iterator<Item = &str> {
@@ -33,15 +29,15 @@ impl<'a> Ends<'a> {
     }
 
     pub fn of_all(findings: &'a [Finding<'_>], database: &Database, scanned: &'a Scanned) -> Vec<Self> {
-        let mut with_backends = WithBackends::default();
-        findings.iter().map(|finding| Self::of(finding, database, scanned, &mut with_backends)).collect()
+        let mut known_callees = KnownCallees::default();
+        findings.iter().map(|finding| Self::of(finding, database, scanned, &mut known_callees)).collect()
     }
 
     fn of(
         finding: &'a Finding<'_>,
         database: &Database,
         scanned: &'a Scanned,
-        with_backends: &mut WithBackends,
+        known_callees: &mut KnownCallees,
     ) -> Self {
         let (who, facts) = (&finding.who, &scanned.tally.facts);
         let is_about_a_workload = who.named.iter().chain(&who.about).any(is_workload);
@@ -91,11 +87,7 @@ impl<'a> Ends<'a> {
             let peers = database.peers.iter().filter(|peer| finding.values("peer").any(|name| name == peer.name));
             callees.extend(peers.map(|peer| ObjectRef::new("Service", None, &peer.service)));
         }
-        let callees = Arc::clone(with_backends.entry(callees).or_insert_with_key(|callees| {
-            let (backends, mut seen) =
-                (callees.iter().flat_map(|callee| facts.backends_of(callee)), HashSet::default());
-            callees.iter().cloned().chain(backends).filter(|callee| seen.insert(callee.clone())).collect()
-        }));
+        let callees = known_callees.among(&callees, facts);
 
         let claims = (finding.values("claim").collect(), who.pod().map_or(&[][..], |pod| facts.claims_of(pod)));
         let bit = |object: &ObjectRef| 1 << (FixedState::default().hash_one(&object.name) % 64);

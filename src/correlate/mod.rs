@@ -1,5 +1,6 @@
 //! Turns aggregated hits into root causes. `docs/correlation.md` gives the rules.
 
+mod callees;
 mod ends;
 mod finding;
 mod group;
