@@ -191,8 +191,13 @@ impl Judge<'_> {
         let ready = || verdict(Status::Recovered, &format!("its {kind} is ready now"));
         // A controller or node stays Ready while what it serves is blocked.
         let is_what_is_blocked = finding.who.writer.as_ref() != Some(object) && !object.is("Node");
+        let is_overruled = consequences.blocks_ready && is_what_is_blocked;
         match (health, finding.cell.kind) {
-            (Health::Ready, _) if consequences.blocks_ready && is_what_is_blocked => ready(),
+            // Which of the two states is the later one is not known.
+            (Health::Ready, RecordKind::State) if self.scanned.tally.facts.overflowed() && is_overruled => {
+                verdict(Status::Unknown, &format!("its {kind} was also seen ready, among too many objects to compare"))
+            }
+            (Health::Ready, _) if is_overruled => ready(),
             (_, RecordKind::State) => verdict(Status::Ongoing, "it is the present state"),
             (Health::Gone, _) => verdict(Status::Recovered, &format!("its {kind} no longer exists")),
             (Health::Finished, _) => verdict(Status::Recovered, &format!("its {kind} went on to succeed")),

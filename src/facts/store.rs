@@ -106,6 +106,9 @@ impl Store {
             (sighting, replaced) = (Sighting::new(&seen.1.unpack(), &object), known.unpacked_weight);
         }
         if self.unpacked_weight >= MEMORY_FOR_OBJECTS && sighting.unpacked_weight > replaced {
+            // What was known is out of date.
+            self.sightings.remove(&seen);
+            self.unpacked_weight -= replaced;
             self.overflowed = true;
         } else {
             self.unpacked_weight = self.unpacked_weight + sighting.unpacked_weight - replaced;

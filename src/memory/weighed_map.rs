@@ -23,6 +23,10 @@ impl<K: Ord + Weigh, V: Weigh> WeighedMap<K, V> {
         }
     }
 
+    pub fn remove(&mut self, key: &K) {
+        self.weight -= self.entries.remove_entry(key).map_or(0, |entry| Self::PER_ENTRY + entry.weight());
+    }
+
     pub fn pop_first(&mut self) -> Option<(K, V)> {
         self.entries.pop_first().inspect(|entry| self.weight -= Self::PER_ENTRY + entry.weight())
     }
@@ -68,9 +72,10 @@ mod tests {
     #[test]
     fn its_weight_is_that_of_what_it_holds_now() {
         let (mut map, mut fresh) = (WeighedMap::default(), WeighedMap::default());
-        for (key, length) in [("a", 9), ("b", 5000), ("c", 70), ("b", 300)] {
+        for (key, length) in [("a", 9), ("b", 5000), ("c", 70), ("b", 300), ("d", 1)] {
             map.insert(key.to_owned(), "x".repeat(length));
         }
+        map.remove(&"c".to_owned());
         map.pop_first();
         map.pop_last();
         fresh.insert("b".to_owned(), "x".repeat(300));

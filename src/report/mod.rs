@@ -90,7 +90,14 @@ impl Builder<'_> {
     }
 
     fn source_name(&self, source: u32) -> String {
-        self.redact(&self.scanned.sources.name(source))
+        /// In characters. Every line of evidence repeats the name, and archives within archives add up long ones.
+        const KEPT_OF_EACH_END: usize = 512;
+        let mut name = self.redact(&self.scanned.sources.name(source));
+        let mut starts = name.char_indices().map(|(at, _)| at);
+        if let (Some(from), Some(to)) = (starts.nth(KEPT_OF_EACH_END), starts.nth_back(KEPT_OF_EACH_END - 1)) {
+            name = format!("{}…{}", &name[..from], &name[to..]);
+        }
+        name
     }
 
     fn evidence(&self, sample: &Sample) -> Evidence {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use logtriage::Report;
+use logtriage::{Report, Status};
 
 use crate::support::{
     BUILT_IN, CORRUPT, LAGGING, Sandbox, error_at, gaps, ids, info_at, input, pick, scan, scan_with, word,
@@ -228,5 +228,30 @@ fn a_huge_regex_is_refused_by_name() {
         sandbox.write("huge.toml", format!("format = 1\n[[signature]]\n{fields}\nmatch = ['{pattern}']\n"));
         let run = sandbox.run(&["--signatures", "huge.toml"], "text\n");
         assert!(run.code == 2 && run.stderr.contains("huge.toml") && run.stderr.contains(cause), "{run:?}");
+    }
+}
+
+#[test]
+fn a_pod_that_fails_past_the_limit_on_objects_is_not_called_recovered() {
+    let table =
+        |rows: &str| format!("$ kubectl -n shop get pods\nNAME    READY   STATUS             RESTARTS   AGE\n{rows}");
+    let running = |name: String| format!("{name:7} 1/1     Running            0          3h\n");
+    let before = table(&(running("a".into()) + &each(50_000, running)));
+    let after = table("a       0/1     ImagePullBackOff   0          3h\n");
+    let apart = vec![input("1.txt", before.clone()), input("2.txt", after.clone())];
+    for report in [scan(before + &after), scan_with(&BUILT_IN, apart)] {
+        assert!(gaps(&report).contains("too many objects"), "{}", gaps(&report));
+        assert!(matches!(&report.incidents[..], [only] if only.status != Status::Recovered), "{:?}", report.incidents);
+    }
+}
+
+#[test]
+fn a_name_too_long_to_be_real_keeps_its_ends_in_evidence() {
+    for (length, kept) in [(1024, 1024), (1025, 1025), (40_000, 1025)] {
+        let name = format!("a{}z", "é".repeat(length - 2));
+        let report = scan_with(&BUILT_IN, vec![input(&name, LATER_FAULT)]);
+        let source = &report.incidents[0].evidence[0].source;
+        assert_eq!((source.chars().count(), source.contains('…')), (kept, length > 1024));
+        assert!(source.starts_with('a') && source.ends_with('z'));
     }
 }
