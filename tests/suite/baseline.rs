@@ -89,3 +89,16 @@ fn an_unusable_baseline_gives_no_report() {
         assert!(run.code == 2 && run.stdout.is_empty() && run.stderr.contains(name), "{run:?}");
     }
 }
+
+#[test]
+fn a_report_saved_with_a_byte_order_mark_is_a_baseline() {
+    let (sandbox, log) = (Sandbox::with_ledger(), error_at(0, LOCKED));
+    let saved = format!("\u{feff}{}", sandbox.run(&["-o", "json"], log.clone()).stdout);
+    for bytes in [saved.encode_utf16().flat_map(u16::to_le_bytes).collect(), saved.into_bytes()] {
+        sandbox.write("saved", bytes);
+        assert_eq!(
+            changes(&sandbox.report(&["--baseline", "saved"], log.clone()).1),
+            [("ledger-locked", Change::Same)]
+        );
+    }
+}

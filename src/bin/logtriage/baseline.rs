@@ -1,10 +1,11 @@
 //! Reads `--baseline`: a saved JSON report, or logs to scan.
 
 use std::fs::{self, File};
-use std::io::{Cursor, Read};
+use std::io::{BufReader, Cursor, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use logtriage::{Input, Observer, Report, ScanOptions, Signatures};
 
 use crate::output;
@@ -23,8 +24,7 @@ pub fn load(
         let (mut file, mut head) = (File::open(path)?, Vec::new());
         file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         if is_report(&head) {
-            file.read_to_end(&mut head)?;
-            return parse(&encoding_rs::UTF_8.decode(&head).0);
+            return parse(Cursor::new(head).chain(file));
         }
         if !path.is_file() {
             input = Input::Reader { name: path.display().to_string(), reader: Box::new(Cursor::new(head).chain(file)) };
@@ -49,8 +49,10 @@ fn is_report(head: &[u8]) -> bool {
     openings.iter().any(|opening| text.starts_with(opening))
 }
 
-fn parse(text: &str) -> Result<Report> {
-    let last = serde_json::Deserializer::from_str(text)
+/// Keeps one value at a time, since a long watch leaves many events before its report.
+fn parse(stored: impl Read) -> Result<Report> {
+    let text = DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(stored);
+    let last = serde_json::Deserializer::from_reader(BufReader::new(text))
         .into_iter::<serde_json::Value>()
         .try_fold(None, |_, value| value.map(Some));
     let mut value = last.context("not a whole JSON report")?.unwrap_or_default();
