@@ -7,6 +7,7 @@ import io
 import itertools
 import json
 import lzma
+import random
 import tarfile
 import tomllib
 import zipfile
@@ -95,9 +96,9 @@ def long_log() -> bytes:
     return "\n".join(itertools.islice(mostly_healthy(), 700_000)).encode()
 
 
-def widest_xz(content: bytes) -> bytes:
+def wide_xz(content: bytes, mib: int = 64) -> bytes:
     """The window of `xz -9`, without its effort."""
-    return lzma.compress(content, filters=[{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": 64 << 20}])
+    return lzma.compress(content, filters=[{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": mib << 20}])
 
 
 def crowded_bundle() -> bytes:
@@ -156,6 +157,29 @@ def shared_spec() -> bytes:
     return listing([node, resource("Deployment", "web", {"template": {"spec": spec}})]) + (TABLE + rows).encode()
 
 
+def many_callers() -> bytes:
+    """Each caller names other Services, and fails without saying which."""
+    services = list(words(200))
+
+    def pod(name: str, app: str, called: Iterable[str] = ()) -> Json:
+        env = [{"name": f"{service.upper()}_ADDR", "value": f"{service}:80"} for service in called]
+        made = resource("Pod", name, {"containers": [{"name": "app", "env": env}]}, {"phase": "Running"})
+        return {**made, "metadata": {"name": name, "namespace": "shop", "resourceVersion": "1", "labels": {"app": app}}}
+
+    chance = random.Random(1)
+    objects = [
+        *(resource("Service", name, {"selector": {"app": name}, "ports": [{"port": 80}]}) for name in services),
+        *(pod(f"{service}{name * 20}", service) for service in services for name in words(32)),
+        *(pod(f"from{name}", "caller", chance.sample(services, 60)) for name in words(1000)),
+    ]
+    failure = "$ kubectl -n shop logs from{name}\n" + KLOG + " java.net.ConnectException: Connection refused\n"
+    return listing(objects) + each(1000, failure)
+
+
+def alike(count: int, text: str) -> Iterator[tuple[str, bytes]]:
+    return ((f"logs/{name}.log", text.encode()) for name in words(count))
+
+
 def everything() -> bytes:
     parts = [
         ("pods.txt", failing_rows(60_000)),
@@ -183,16 +207,28 @@ INPUTS: dict[str, Callable[[], bytes]] = {
     "Objects of a million values each": lambda: each(20, f"- kind: Pod\n  a: [{'0,' * 10**6}]\n", YAML_LIST),
     "360,000 addresses in variables": crowded_specs,
     "5,000 Pending replicas with 3,000 claims and 1,000 node labels": shared_spec,
+    "1,000 callers of 60 Services each, before 6,400 workloads": many_callers,
     "Every signature, for each of 150 pods": lambda: every_signature(150),
     "60,000 failing pods in YAML": lambda: each(60_000, POD, YAML_LIST),
     "249,000 files and 38,000 failing pods, just within both limits": lambda: tar(
         [("pods.txt", failing_rows(38_000)), *logs(249_000)]
     ),
-    "A long log in `xz -9`": lambda: widest_xz(long_log()),
-    "`xz -9` inside `xz -9`, both windows full": lambda: widest_xz(
-        tar([("a.log", long_log()), ("b.log.xz", widest_xz(long_log()))])
+    "A long log in `xz -9`": lambda: wide_xz(long_log()),
+    "`xz -9` inside `xz -9`, both windows full": lambda: wide_xz(
+        tar([("a.log", long_log()), ("b.log.xz", wide_xz(long_log()))])
     ),
-    "45,000 files, 38,000 failing pods and a long log in `xz -9`": lambda: widest_xz(crowded_bundle()),
+    "45,000 files, 38,000 failing pods and a long log in `xz -9`": lambda: wide_xz(crowded_bundle()),
+    "The same in `xz -8`": lambda: wide_xz(crowded_bundle(), 32),
     "Past the limits on files, objects, templates and incidents at once": several_limits,
-    "Past those and the budget, with long lines, in `xz -9`": lambda: widest_xz(everything()),
+    "Past those and the budget, with long lines, in `xz -9`": lambda: wide_xz(everything()),
+}
+
+FOLLOWED: dict[str, Callable[[], Iterable[tuple[str, bytes]]]] = {
+    "4,000 logs that end in 40 KB of stack trace": lambda: alike(
+        4000, f"{KLOG} {REFUSED}\n" + "\tat shop.cart.Cart.total(Cart.java:41)\n" * 1000
+    ),
+    "4,000 logs that end within a line of 8 KB": lambda: alike(4000, f"{KLOG} {'x' * 8000}"),
+    "300 logs with a command line of 900 KB": lambda: alike(300, f"$ run {'x' * 900_000}\n"),
+    "1,000 logs in which stern announces 2,000 pods": lambda: alike(1000, each(2000, "+ {name} \u203a app\n").decode()),
+    "60,000 logs with long paths": lambda: bundle_logs(60_000),
 }

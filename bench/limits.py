@@ -9,12 +9,25 @@ from __future__ import annotations
 import argparse
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
-from extremes import INPUTS
+from extremes import FOLLOWED, INPUTS
 from run import Work, chosen_binary, peak_mib, require, row
 
 CAPS = ["timeout", "--foreground", "--signal=KILL", "120", "prlimit", f"--data={1 << 30}"]
+
+# A watch has no end, so it is interrupted. The exit code is then 130, which the shell turns into success.
+WATCH = ["sh", "-c", 'timeout --foreground --preserve-status --signal=INT 15 "$@"; test $? = 130 || exit 2', "sh"]
+
+
+def peak_while_following(binary: Path, files: Iterable[tuple[str, bytes]]) -> float:
+    with tempfile.TemporaryDirectory(prefix="logtriage-bench-") as folder:
+        for name, content in files:
+            file = Path(folder) / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+        return peak_mib(Work([*CAPS, *WATCH, binary, "-o", "jsonl", "--follow", folder]))
 
 
 def main() -> None:
@@ -35,6 +48,8 @@ def main() -> None:
             seconds = time.perf_counter() - start
             live_peak = peak_mib(Work([*CAPS, binary, "-o", "jsonl"], file))
             row(name, f"{peak:.0f}", f"{seconds:.1f}", f"{live_peak:.0f}")
+    for name, make_files in FOLLOWED.items():
+        row(f"Following {name}", "", "", f"{peak_while_following(binary, make_files()):.0f}")
 
 
 if __name__ == "__main__":

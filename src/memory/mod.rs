@@ -2,29 +2,19 @@
 //!
 //! Weights are worked out from lengths, never asked of the allocator, so they are the same on every run.
 
+mod budget;
 mod packed;
 mod shelf;
 mod weighed_map;
 
 use std::sync::Arc;
 
+pub(crate) use budget::Window;
 pub(crate) use packed::Packed;
 pub(crate) use shelf::Shelf;
 pub(crate) use weighed_map::WeighedMap;
 
 use crate::model::{Location, ObjectRef, Origin};
-
-/// For all that is kept until the input ends.
-pub(crate) const BUDGET: usize = 36 << 20;
-/// A decoder's window may take this much beside the whole budget.
-pub(crate) const NARROW_WINDOW: u64 = 32 << 20;
-/// The budget while a window holds more.
-pub(crate) const BUDGET_BESIDE_WIDE_WINDOW: usize = 20 << 20;
-
-/// Whether a followed file must let go of the unfinished text that it holds, given what `all` of them hold.
-pub(crate) fn crowds_followed_files(held: usize, all: impl Iterator<Item = usize>) -> bool {
-    held > 8 << 10 && all.sum::<usize>() > 8 << 20
-}
 
 pub(crate) trait Weigh {
     /// The bytes that it holds beyond its own size.

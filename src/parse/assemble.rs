@@ -46,6 +46,13 @@ impl Assembler {
         sink.record(&self.record);
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        if !self.is_open {
+            self.record.text.clear();
+        }
+        self.record.text.shrink_to_fit();
+    }
+
     pub fn in_block(&self) -> bool {
         self.is_open && self.shape == Shape::Block
     }
@@ -139,7 +146,7 @@ impl Assembler {
 
 impl Weigh for Assembler {
     fn weight(&self) -> usize {
-        self.record.text.capacity() + self.origin.2.weight()
+        self.record.text.len() + self.origin.2.weight()
     }
 }
 

@@ -56,9 +56,13 @@ impl Parser {
         !self.decoder.is_idle()
     }
 
-    /// Whether `finish` would cut something short.
-    pub fn is_within_line_or_object(&self) -> bool {
-        self.awaits_piece() || !self.kubectl.is_idle()
+    /// Frees the room that earlier lines needed.
+    pub fn shrink_to_fit(&mut self) {
+        self.decoded =
+            self.decoded.take().map(|last| Decoded { has_header: last.has_header, ..Decoded::default() }.into());
+        self.writer = self.writer.clone();
+        self.decoder.shrink_to_fit();
+        self.assembler.shrink_to_fit();
     }
 
     /// Whether the last line had a header, and the next stands alone.
@@ -182,11 +186,11 @@ impl Parser {
     }
 }
 
-/// Of the buffers that long lines and objects fill.
+/// Of what it keeps for the lines to come.
 impl Weigh for Parser {
     fn weight(&self) -> usize {
-        let last_line = self.decoded.as_ref().map_or(0, |last| last.text.capacity() + last.writer.weight());
-        last_line + self.decoder.weight() + self.kubectl.weight() + self.assembler.weight()
+        let unfinished = self.decoder.weight() + self.kubectl.weight() + self.assembler.weight();
+        unfinished + self.section.weight() + self.writer.weight()
     }
 }
 

@@ -7,10 +7,11 @@ use crossbeam_channel::{Sender, TrySendError};
 use super::chunker::{Chunk, LONGEST_LINE, Totals};
 use super::copies::{Originals, Writer};
 use super::feed::{LatestSection, Message, READ_IN_PARTS, lock};
+use super::holders::{FREE_SHARE, Holders};
 use super::lines::scan_lines;
 use super::worker::Outcome;
 use crate::correlate::Scanned;
-use crate::memory::{BUDGET, BUDGET_BESIDE_WIDE_WINDOW, NARROW_WINDOW, Weigh, crowds_followed_files};
+use crate::memory::{Weigh, Window};
 use crate::model::report::Skipped;
 use crate::parse::{Parser, Section, SectionSink};
 use crate::tally::{self, Recorder, Tally};
@@ -24,26 +25,30 @@ struct OpenSource {
     tally: Option<Tally>,
     writer: Writer,
     bytes: u64,
+    /// Its last record or object was ended to save memory, which did harm if more of it comes.
+    was_ended_early: bool,
 }
 
 pub(super) struct Collector<'a> {
     recorder: Recorder<'a>,
     spare_buffers: Sender<Vec<u8>>,
     open: BTreeMap<u32, OpenSource>,
+    /// Of unfinished records and objects.
+    holders: Holders<u32>,
     originals: Originals,
     /// Incomplete ones first.
     skipped: BTreeSet<(bool, Skipped)>,
     /// False while all input has been white space, as from `echo "$nothing"`.
     has_text: bool,
-    /// How much has come through a decoder with a wide window, if the latest text did.
-    wide_window_offset: Option<u64>,
+    /// That the latest text came through.
+    pub window: Window,
     pub scanned: Scanned,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(recorder: Recorder<'a>, spare_buffers: Sender<Vec<u8>>) -> Self {
-        let (open, originals, skipped, scanned) = Default::default();
-        Self { recorder, spare_buffers, open, originals, skipped, has_text: false, wide_window_offset: None, scanned }
+        let (open, holders, originals, skipped, window, scanned) = Default::default();
+        Self { recorder, spare_buffers, open, holders, originals, skipped, has_text: false, window, scanned }
     }
 
     pub fn handle(&mut self, message: Message) {
@@ -52,14 +57,15 @@ impl<'a> Collector<'a> {
                 // The latest section will not do: a worker may have moved it on already.
                 let parser = Parser::new(Section::of_source(source, info.origin.clone(), info.structured));
                 let (tally, writer) = ((!is_followed).then(Tally::default), Writer::of(&info.origin));
-                self.open.insert(source, OpenSource { parser, section, tally, writer, bytes: 0 });
-                self.wide_window_offset = info.wide_window_offset;
+                self.open
+                    .insert(source, OpenSource { parser, section, tally, writer, bytes: 0, was_ended_early: false });
+                self.window = info.window;
                 self.scanned.sources.add(info.name, info.modified);
             }
-            Message::Chunk(source, chunk) => {
-                self.add(source, chunk, None);
-                self.relieve_if_followed(source);
+            Message::Chunk(source, chunk) if self.open.get(&source).is_some_and(|open| open.tally.is_none()) => {
+                self.add_followed(source, chunk);
             }
+            Message::Chunk(source, chunk) => self.add(source, chunk, None),
             Message::Dealt(source, outcome) => match outcome.recv() {
                 Ok(Outcome { chunk, assumed, parser, tally, .. }) => {
                     let holds = self
@@ -77,13 +83,8 @@ impl<'a> Collector<'a> {
         self.keep_within_budget();
     }
 
-    /// Whether a decoder holds so much that less is kept, and no snapshot should be made.
-    pub fn is_short_of_memory(&self) -> bool {
-        self.wide_window_offset > Some(NARROW_WINDOW)
-    }
-
     fn keep_within_budget(&mut self) {
-        let budget = if self.is_short_of_memory() { BUDGET_BESIDE_WIDE_WINDOW } else { BUDGET };
+        let budget = self.window.budget();
         let Scanned { tally, sources, was_over_budget, .. } = &mut self.scanned;
         // The list of files cannot shrink, and must not crowd out everything else.
         let room = budget.saturating_sub(sources.weight() + self.originals.weight()).max(budget / 2);
@@ -94,9 +95,7 @@ impl<'a> Collector<'a> {
 
     fn add(&mut self, source: u32, chunk: Chunk, scanned_ahead: Option<(Parser, Tally)>) {
         let Some(open) = self.open.get_mut(&source) else { return };
-        // A followed file comes through none.
-        let offset = self.wide_window_offset.filter(|_| open.tally.is_some());
-        self.wide_window_offset = offset.map(|offset| offset + chunk.bytes.len() as u64);
+        self.window.offset += chunk.bytes.len() as u64;
         let tally = open.tally.as_mut().unwrap_or(&mut self.scanned.tally);
         // Past a limit, what is kept depends on the steps of merging, so they are the same whoever scanned the chunk.
         if scanned_ahead.is_some() || (!open.parser.awaits_piece() && chunk.stands_alone()) {
@@ -130,23 +129,41 @@ impl<'a> Collector<'a> {
         let _ = unwanted.map(|buffer| self.spare_buffers.try_send(buffer));
     }
 
-    fn relieve_if_followed(&mut self, source: u32) {
-        let all = self.open.values().map(|open| open.parser.weight());
-        let is_crowding = |open: &OpenSource| open.tally.is_none() && crowds_followed_files(open.parser.weight(), all);
-        let is_crowding = self.open.get(&source).is_some_and(is_crowding);
-        let Some(open) = self.open.get_mut(&source).filter(|_| is_crowding) else { return };
-        let is_unfinished = open.parser.is_within_line_or_object();
-        self.recorder.enter(open.parser.section());
-        open.parser.finish(&mut self.recorder);
-        open.parser = Parser::new(open.parser.section().clone());
-        self.scanned.tally.merge(self.recorder.take());
-        if is_unfinished {
+    fn add_followed(&mut self, source: u32, chunk: Chunk) {
+        self.window = Window::default();
+        let was_ended_early = self.open.get_mut(&source).is_some_and(|open| std::mem::take(&mut open.was_ended_early));
+        if was_ended_early && !chunk.stands_alone() {
             self.note(source, READ_IN_PARTS.into(), true);
         }
+        self.add(source, chunk, None);
+        if let Some(open) = self.open.get_mut(&source) {
+            open.parser.shrink_to_fit();
+            self.holders.written(source, open.parser.weight());
+        }
+        while let Some(quiet) = self.holders.next_to_let_go() {
+            self.end_early(quiet);
+        }
+    }
+
+    fn end_early(&mut self, source: u32) {
+        let Some(open) = self.open.get_mut(&source) else { return };
+        let mut section = open.parser.section().clone();
+        let is_heavy = section.weight() > FREE_SHARE;
+        if is_heavy {
+            section.forget_command_and_banners();
+            lock(&open.section).clone_from(&section);
+        }
+        let parser = std::mem::replace(&mut open.parser, Parser::new(section));
+        open.was_ended_early = true;
+        if is_heavy || parser.awaits_piece() {
+            self.note(source, READ_IN_PARTS.into(), true);
+        }
+        self.scanned.tally.merge(finish(parser, &mut self.recorder));
     }
 
     fn close(&mut self, source: u32, totals: Totals) {
         let Some(OpenSource { parser, tally, writer, bytes, .. }) = self.open.remove(&source) else { return };
+        self.holders.remove(&source);
         if tally.is_some() && bytes == 0 {
             return self.note(source, "empty; if a command was piped in, it may have failed".into(), true);
         }

@@ -11,9 +11,9 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::buffers::Buffers;
 use super::chunker::{Chunk, Chunker, READ_SIZE, Totals};
+use super::holders::Holders;
 use super::shared_file::{OpenFile, SharedFile};
 use super::worker::{Job, Outcome, Task};
-use crate::memory::crowds_followed_files;
 use crate::model::report::Skipped;
 use crate::parse::Section;
 use crate::source::follow::{self, Follower};
@@ -23,7 +23,7 @@ use crate::source::{self, Input, SourceInfo, Visitor};
 const PAUSE: Duration = Duration::from_millis(200);
 
 pub(super) const READ_IN_PARTS: &str =
-    "too many followed files hold unfinished text; a long line or object was read in parts";
+    "too many followed files hold unfinished text; a long line, record or object was read in parts";
 
 /// The section that a source was last known to be in, which a worker assumes is still true.
 pub(super) type LatestSection = Arc<Mutex<Section>>;
@@ -79,6 +79,8 @@ pub(super) struct Feed {
     pub sources: u32,
     pub is_beside_wide_window: bool,
     pub followed: BTreeMap<usize, (u32, SourceInfo, Chunker)>,
+    /// Of unfinished lines.
+    pub holders: Holders<usize>,
     pub scratch: Vec<u8>,
 }
 
@@ -110,7 +112,7 @@ impl Feed {
     fn open(&mut self, info: SourceInfo, is_followed: bool) -> (u32, LatestSection) {
         let source = self.sources;
         self.sources = source.saturating_add(1);
-        self.is_beside_wide_window = info.wide_window_offset.is_some();
+        self.is_beside_wide_window = info.window.is_wide();
         let section = Arc::new(Mutex::new(Section::of_source(source, info.origin.clone(), info.structured)));
         self.send(Message::Open { source, info, section: section.clone(), is_followed });
         (source, section)
@@ -158,6 +160,7 @@ impl Feed {
 
     fn close_followed(&mut self, index: usize) -> Option<SourceInfo> {
         let (source, info, chunker) = self.followed.remove(&index)?;
+        self.holders.remove(&index);
         let (rest, totals) = chunker.finish();
         rest.into_iter().for_each(|chunk| self.send(Message::Chunk(source, chunk)));
         self.send(Message::Close(source, totals));
@@ -244,9 +247,9 @@ impl follow::Sink for Feed {
             });
             chunk.into_iter().for_each(|message| self.send(message));
         }
-        let all = self.followed.values().map(|(_, _, chunker)| chunker.len());
-        if self.followed.get(&index).is_some_and(|(_, _, chunker)| crowds_followed_files(chunker.len(), all)) {
-            self.split_followed_line(index);
+        self.holders.written(index, self.followed.get(&index).map_or(0, |(_, _, chunker)| chunker.len()));
+        while let Some(quiet) = self.holders.next_to_let_go() {
+            self.split_followed_line(quiet);
         }
     }
 

@@ -5,6 +5,7 @@ mod chunker;
 mod collector;
 mod copies;
 mod feed;
+mod holders;
 mod lines;
 mod live;
 mod options;
@@ -69,6 +70,8 @@ pub fn scan(
     let (first, second) = replay::twice(inputs)?;
     let whole = pass.run(first, &Scope { namespace: options.namespace.clone(), ..Scope::default() }, observer)?;
     let newest = whole.timeline(options.now).newest.unwrap_or(options.now);
+    // The second pass needs the memory.
+    drop(whole);
     pass.run_to_report(second, &scope_until(newest), &mut ())
 }
 
@@ -135,7 +138,7 @@ impl Pass<'_> {
         let (jobs, work) = bounded(threads + 6);
         let (spare, spare_buffers) = bounded(most_queued);
         let shared = Arc::new(Shared::default());
-        let (followed, scratch) = Default::default();
+        let (followed, holders, scratch) = Default::default();
         let jobs = (threads > 1).then_some(jobs);
         let supply = || Buffers::new(spare_buffers.clone(), chunk_size);
         let feed = Feed {
@@ -148,6 +151,7 @@ impl Pass<'_> {
             sources: 0,
             is_beside_wide_window: false,
             followed,
+            holders,
             scratch,
         };
         let recorder = || Recorder::new(knowledge, scope.clone(), self.redactor());
@@ -188,7 +192,7 @@ impl Pass<'_> {
                 Err(RecvTimeoutError::Disconnected) => return true,
                 Err(RecvTimeoutError::Timeout) => take_waiting_lines(collector, messages, shared),
             }
-            shared.is_short_of_memory.store(collector.is_short_of_memory(), Ordering::Relaxed);
+            shared.is_short_of_memory.store(collector.window.crowds_scan(), Ordering::Relaxed);
             let now = Instant::now();
             if now < next_tick {
                 continue;
@@ -209,7 +213,7 @@ impl Pass<'_> {
             if now >= next_events
                 && progress.lines > lines_announced
                 && progress.bytes_total.is_none()
-                && !collector.is_short_of_memory()
+                && !collector.window.crowds_snapshots()
                 && observer.wants_events()
             {
                 announced

@@ -8,7 +8,7 @@ use liblzma::bufread::XzDecoder;
 use liblzma::stream::{CONCATENATED, Stream};
 
 use super::limits::{Budget, Limits};
-use crate::memory::NARROW_WINDOW;
+use crate::memory::Window;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Codec {
@@ -24,10 +24,13 @@ impl Codec {
         self != Self::Gzip
     }
 
-    /// Whether the stream that starts with `head` has a window of over [`NARROW_WINDOW`], as `xz -9` gives it.
-    pub fn has_wide_window(self, head: &[u8]) -> bool {
-        let first_byte = || decoder(self, head, NARROW_WINDOW.ilog2())?.read(&mut [0]);
-        matches!(self, Self::Xz | Self::Zstd) && first_byte().is_err_and(|error| lacks_memory(&error))
+    /// A size that the window of the stream that starts with `head` does not exceed.
+    pub fn window_bound(self, head: &[u8]) -> u64 {
+        let exceeds = |size: &u64| {
+            let first_byte = || decoder(self, head, size.ilog2())?.read(&mut [0]);
+            matches!(self, Self::Xz | Self::Zstd) && first_byte().is_err_and(|error| lacks_memory(&error))
+        };
+        Window::BOUNDS.into_iter().find(|size| !exceeds(size)).unwrap_or(u64::MAX)
     }
 
     fn name(self) -> &'static str {

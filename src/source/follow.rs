@@ -36,6 +36,7 @@ pub(crate) trait Sink: Visitor {
 /// Reads files from their start, then whatever is added to them.
 pub(crate) struct Follower {
     paths: Vec<PathBuf>,
+    pub(super) limits: Limits,
     tails: BTreeMap<PathBuf, Tail>,
     /// Files that need no more reading, for as long as they exist.
     finished: HashSet<FileId>,
@@ -61,6 +62,7 @@ impl Follower {
     pub fn new(paths: Vec<PathBuf>) -> Self {
         Self {
             paths,
+            limits: Limits::for_following(),
             tails: BTreeMap::new(),
             finished: HashSet::new(),
             waiting: HashMap::new(),
@@ -72,7 +74,7 @@ impl Follower {
 
     /// Hands over what is new. True if more is waiting, so that the caller should poll again without a pause.
     pub fn poll(&mut self, sink: &mut dyn Sink) -> bool {
-        let listing = Listing::of(&self.paths, Limits::default().files);
+        let listing = Listing::of(&self.paths, &self.limits);
         let (mut files, mut skipped) = (Vec::from_iter(listing.files.iter()), Vec::from_iter(listing.skipped.iter()));
         files.sort_by(|a, b| a.path().cmp(b.path()));
         skipped.sort();
@@ -168,7 +170,8 @@ impl Follower {
         }
         let info = item.info(peek.head(), neighbours);
         let is_log = listed.named || relevance::by_content(&item.path, peek.head()).is_none();
-        if content == Content::Text && is_log && !info.structured && export::detect(&mut peek).is_none() {
+        let is_tailable = content == Content::Text && is_log && !info.structured && export::detect(&mut peek).is_none();
+        if is_tailable && self.tails.len() < self.limits.tails {
             let (index, id) = (self.next_index, listed.id);
             self.next_index += 1;
             sink.opened(index, info);
@@ -179,6 +182,10 @@ impl Follower {
         if !self.started || self.waiting.insert(listed.id, listed.size) == Some(listed.size) {
             self.finished.insert(listed.id);
             Walker::new(Limits::default(), sink, None, Neighbours::default()).file(listed);
+            if is_tailable {
+                let reason = format!("{} files are followed already; this one was read once", self.limits.tails);
+                sink.skipped(Skipped { source: info.name, reason, incomplete: true });
+            }
         }
         Ok(false)
     }

@@ -19,6 +19,10 @@ pub(super) struct Limits {
     pub ratio: u64,
     /// Files in one input's archives, and in all folders.
     pub files: usize,
+    /// Memory for the names in folders that wait to be looked at. The files that were found may take a third as much.
+    pub names: usize,
+    /// Files that are tailed at once.
+    pub tails: usize,
     /// The size of a temporary file, for a zip or for files that are set aside.
     pub spool: u64,
     /// Base-2 logarithm of a decoder's window.
@@ -27,7 +31,23 @@ pub(super) struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { depth: 12, free_expansion: 1 << 30, ratio: 2000, files: 250_000, spool: 4 << 30, window_log: 26 }
+        Self {
+            depth: 12,
+            free_expansion: 1 << 30,
+            ratio: 2000,
+            files: 250_000,
+            names: 48 << 20,
+            tails: 4_000,
+            spool: 4 << 30,
+            window_log: 26,
+        }
+    }
+}
+
+impl Limits {
+    /// Followed folders are listed five times a second.
+    pub fn for_following() -> Self {
+        Self { files: 50_000, names: 12 << 20, ..Self::default() }
     }
 }
 

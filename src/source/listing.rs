@@ -1,7 +1,7 @@
 //! Finds the files under the paths that the user named, each once and in a fixed order.
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cause;
-use crate::memory::Shelf;
+use super::limits::Limits;
+use crate::memory::{Shelf, Weigh, allocation};
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
 
@@ -90,31 +91,38 @@ struct Lister {
     /// How many more may be found in folders. Whatever is skipped counts as a file.
     files_left: usize,
     folders_left: usize,
+    /// For the names in the queue and in the folder being listed.
+    memory_for_names: usize,
+    queue_weight: usize,
 }
 
 impl Listing {
-    pub fn of(paths: &[PathBuf], most_files: usize) -> Self {
-        let folders_left = most_files.saturating_mul(FOLDERS_PER_FILE);
-        let mut lister = Lister { files_left: most_files, folders_left, ..Lister::default() };
+    pub fn of(paths: &[PathBuf], limits: &Limits) -> Self {
+        let folders_left = limits.files.saturating_mul(FOLDERS_PER_FILE);
+        let mut lister =
+            Lister { files_left: limits.files, folders_left, memory_for_names: limits.names, ..Lister::default() };
         let mut paths: Vec<_> = paths.iter().collect();
         paths.sort_by_key(|path| (path.is_symlink(), path.as_os_str()));
         paths.dedup_by_key(|path| path.as_os_str());
         for path in paths {
             match fs::metadata(path) {
-                Ok(metadata) if metadata.is_dir() => {
-                    lister.queue.push_back(Queued { parent: Path::new("").into(), name: path.into() });
-                }
+                Ok(metadata) if metadata.is_dir() => lister.enqueue(Path::new("").into(), path.into(), true),
                 Ok(metadata) => lister.add(path, &metadata, true, path.is_symlink()),
                 Err(error) => lister.skip(path, &cause(&error), true),
             }
         }
         while let Some(Queued { parent, name }) = lister.queue.pop_front() {
+            lister.queue_weight -= weight(&name);
             let folder = parent.join(name);
             match lister.list(&folder) {
                 Ok(true) => {}
                 Ok(false) => {
-                    let reason = format!("the folders hold over {most_files} files; the rest were not read");
-                    lister.skip(&folder, &reason, true);
+                    let excess = if lister.is_full() {
+                        "too many long names".into()
+                    } else {
+                        format!("over {} files", limits.files)
+                    };
+                    lister.skip(&folder, &format!("the folders hold {excess}; the rest were not read"), true);
                     break;
                 }
                 Err(error) => lister.skip(&folder, &cause(&error), true),
@@ -134,16 +142,25 @@ impl Lister {
             }
             return Ok(true);
         }
-        let mut names = BTreeSet::new();
-        for entry in fs::read_dir(folder)? {
-            names.insert(entry?.file_name());
-            // One more than can be taken shows that there are too many.
-            if names.len() > self.files_left.max(self.folders_left).saturating_add(1) {
-                names.pop_last();
-            }
+        // One more than can be taken shows that there are too many.
+        let most = self.files_left.max(self.folders_left).saturating_add(1);
+        let room = self.memory_for_names.saturating_sub(self.queue_weight);
+        let (names, is_all) = first_names(folder, most, room)?;
+        if !is_all {
+            self.skip(folder, "holds too many names to list; the last were not read", true);
         }
         let folder = Rc::from(folder);
-        Ok(names.into_iter().all(|name| self.visit(&folder, name)))
+        Ok(names.into_iter().all(|name| !self.is_full() && self.visit(&folder, name)))
+    }
+
+    fn is_full(&self) -> bool {
+        self.listing.files.weight() + self.listing.skipped.weight() > self.memory_for_names / 3
+    }
+
+    fn enqueue(&mut self, parent: Rc<Path>, name: OsString, at_back: bool) {
+        self.queue_weight += weight(&name);
+        let folder = Queued { parent, name };
+        if at_back { self.queue.push_back(folder) } else { self.queue.push_front(folder) }
     }
 
     /// Real folders go to the front of the queue and links to the back, so a folder is read under its real name.
@@ -159,8 +176,7 @@ impl Lister {
             Ok(_) if !is_folder => self.skip(&path, "a pipe, socket or device", false),
             Ok(_) if name == ".git" => self.skip(&path, "not logs: a Git repository", false),
             Ok(_) if link && leads_up(&path, folder) => self.skip(&path, "a link that loops", false),
-            Ok(_) if link => self.queue.push_back(Queued { parent: folder.clone(), name }),
-            Ok(_) => self.queue.push_front(Queued { parent: folder.clone(), name }),
+            Ok(_) => self.enqueue(folder.clone(), name, link),
             Err(error) if link && error.kind() == io::ErrorKind::NotFound => {
                 self.skip(&path, "a link to a missing file", path.extension().is_some_and(|end| end == "log"));
             }
@@ -205,6 +221,28 @@ impl Lister {
             self.listing.files.push(Listed { named: self.named.contains(&file.id), ..file });
         }
     }
+}
+
+fn weight(name: &OsStr) -> usize {
+    size_of::<Queued>() + allocation(name.len())
+}
+
+/// The first names in sorted order, however the system orders them, and whether there was room for all of the `most`.
+fn first_names(folder: &Path, most: usize, room: usize) -> io::Result<(BTreeSet<OsString>, bool)> {
+    let (mut names, mut held, mut first_left_out) = (BTreeSet::new(), 0, None);
+    for entry in fs::read_dir(folder)? {
+        let name = entry?.file_name();
+        if first_left_out.as_ref().is_none_or(|left_out| name < *left_out) {
+            held += weight(&name);
+            names.insert(name);
+        }
+        while held > room || names.len() > most {
+            first_left_out = names.pop_last();
+            held = first_left_out.as_deref().map_or(0, |name| held - weight(name));
+        }
+    }
+    let had_room = first_left_out.is_none() || names.len() == most;
+    Ok((names, had_room))
 }
 
 /// Whether a link points at the folder that holds it, or above.

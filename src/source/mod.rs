@@ -22,6 +22,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use crate::memory::Window;
 use crate::model::report::Skipped;
 use crate::model::{Origin, Timestamp};
 pub use gaps::GAPS_FILE;
@@ -54,8 +55,8 @@ pub(crate) struct SourceInfo {
     pub is_whole_input: bool,
     /// More may be slow to come.
     pub is_live: bool,
-    /// If it comes through a decoder with a wide window, how many bytes have come through before it.
-    pub wide_window_offset: Option<u64>,
+    /// Of the decoder that it comes through, at its start.
+    pub window: Window,
 }
 
 /// Receives what [`walk`] finds, in an order that does not depend on the order of the inputs.
@@ -91,7 +92,7 @@ fn walk_within(limits: Limits, inputs: Vec<Input>, visitor: &mut dyn Visitor) {
     }
     paths.extend(roots.iter().cloned());
     readers.sort_by(|a, b| a.0.cmp(&b.0));
-    let Listing { files, skipped } = Listing::of(&paths, limits.files);
+    let Listing { files, skipped } = Listing::of(&paths, &limits);
     let sized = readers.is_empty() && files.iter().all(|file| file.regular);
     let total = sized.then(|| files.iter().fold(0, |sum: u64, file| sum.saturating_add(file.size)));
     skipped.iter().for_each(|skipped| visitor.skipped(skipped));

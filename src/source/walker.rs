@@ -19,6 +19,7 @@ use super::relevance::{self, PassedOver};
 use super::set_aside::SetAside;
 use super::sniff::{self, Content};
 use super::{SourceInfo, Visitor, cause, decompress, export, gaps};
+use crate::memory::Window;
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
 
@@ -96,10 +97,10 @@ pub(super) fn neighbours(files: impl Iterator<Item = Listed>) -> Neighbours {
 
 /// Of the decoder that is open.
 #[derive(Clone, Copy)]
-enum Window {
-    Narrow,
-    /// With how far the input had expanded when it was opened.
-    Wide(u64),
+struct OpenWindow {
+    bound: u64,
+    /// How far the input had expanded when it was opened.
+    start: u64,
 }
 
 pub(super) struct Walker<'a> {
@@ -113,7 +114,7 @@ pub(super) struct Walker<'a> {
     pub budget: Rc<Budget>,
     /// Whether that input is a pipe, which may keep even a file inside its archive waiting.
     is_live: bool,
-    window: Option<Window>,
+    window: Option<OpenWindow>,
     set_aside: Option<SetAside>,
     done: Arc<AtomicU64>,
     total: Option<u64>,
@@ -267,9 +268,9 @@ impl<'a> Walker<'a> {
                 return waiting.add(item, &mut stream, self.limits.spool);
             }
         }
-        let is_wide = codec.has_wide_window(stream.head());
-        let own =
-            codec.has_window().then(|| if is_wide { Window::Wide(self.budget.expanded()) } else { Window::Narrow });
+        let own = codec
+            .has_window()
+            .then(|| OpenWindow { bound: codec.window_bound(stream.head()), start: self.budget.expanded() });
         let mut expanded = decompress::open(codec, stream, &self.limits, self.budget.clone())?;
         self.window = outer.or(own);
         let result = self.stream(&Item { depth: item.depth + 1, ..item.clone() }, &mut expanded, None);
@@ -295,8 +296,8 @@ impl<'a> Walker<'a> {
         }
         let mut info = item.info(text.head(), &self.neighbours);
         (info.is_whole_input, info.is_live) = (self.has_one_input && item.named, self.is_live);
-        if let Some(Window::Wide(start)) = self.window {
-            info.wide_window_offset = Some(self.budget.expanded().saturating_sub(start));
+        if let Some(OpenWindow { bound, start }) = self.window {
+            info.window = Window { bound, offset: self.budget.expanded().saturating_sub(start) };
         }
         match (export::detect(&mut text), large) {
             (None, Some(mut file)) => {

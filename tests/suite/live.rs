@@ -150,21 +150,45 @@ fn follow_reads_through_rotation_and_truncation_and_finds_new_files() {
     );
 }
 
+/// Follows `logs` until its last file is read, and then until `second_act` has led to an incident of its own.
+fn follow_all(sandbox: &Sandbox, second_act: impl FnOnce()) -> Report {
+    sandbox.write("logs/last.log", error_at(0, LAGGING));
+    let live = Live::start(sandbox, &["--follow", "logs"]);
+    while live.next()["incident"]["id"] != "ledger-lagging" {}
+    second_act();
+    sandbox.write("logs/later.log", error_at(0, CORRUPT));
+    while live.next()["incident"]["id"] != "ledger-corrupt" {}
+    live.signal("-INT");
+    let mut last = std::iter::repeat_with(|| live.next()).find(|event| event["event"] == "report").unwrap();
+    serde_json::from_value(last["report"].take()).unwrap()
+}
+
 #[test]
 fn followed_files_that_hold_too_much_unfinished_text_are_read_in_parts() {
-    let sandbox = Sandbox::with_ledger();
     let filler = "x".repeat(900_000);
     let unfinished_line = format!("{filler} {LOCKED}");
     let unfinished_pieces = format!("2025-03-01T10:00:00.000000001Z stdout P {filler} {LOCKED}\n");
-    for text in [unfinished_line, unfinished_pieces] {
-        (0..12).for_each(|number| sandbox.write(&format!("logs/{number:02}.log"), &text));
-        sandbox.write("logs/last.log", error_at(0, LAGGING));
-        let live = Live::start(&sandbox, &["--follow", "logs"]);
-        while live.next()["incident"]["id"] != "ledger-lagging" {}
-        live.signal("-INT");
-        let mut last = std::iter::repeat_with(|| live.next()).find(|event| event["event"] == "report").unwrap();
-        let report: Report = serde_json::from_value(last["report"].take()).unwrap();
+    let long_command = format!("$ run {filler}\n{LOCKED}\n");
+    for text in [unfinished_line, unfinished_pieces, long_command] {
+        let sandbox = Sandbox::with_ledger();
+        (0..15).for_each(|number| sandbox.write(&format!("logs/{number:02}.log"), &text));
+        let report = follow_all(&sandbox, || ());
         assert!(gaps(&report).contains("was read in parts"), "{}", gaps(&report));
         assert!(ids(&report).contains(&"ledger-locked"));
+    }
+}
+
+#[test]
+fn a_long_record_of_a_quiet_file_is_a_gap_only_if_more_of_it_comes() {
+    let frame = format!("\tat a.{}(C.java:1)\n", "b".repeat(1000));
+    let trace = info_at(0) + &frame.repeat(100);
+    for (more, is_cut) in [(info_at(1), false), (frame, true)] {
+        let sandbox = Sandbox::with_ledger();
+        (0..130).for_each(|number| sandbox.write(&format!("logs/{number:03}.log"), trace.repeat(2)));
+        let report = follow_all(&sandbox, || {
+            let mut first = OpenOptions::new().append(true).open(sandbox.path("logs/000.log")).unwrap();
+            first.write_all(more.as_bytes()).unwrap();
+        });
+        assert_eq!(gaps(&report).contains("was read in parts"), is_cut, "{}", gaps(&report));
     }
 }

@@ -28,6 +28,10 @@ pub fn run(args: &Args) -> Result<u8> {
     }
     let mut options = scan_options(&args.common);
     options.follow = args.follow;
+    if args.follow {
+        // Each file is held open, and shells allow as few as 256. If this fails, the coverage names the files left out.
+        let _ = rlimit::increase_nofile_limit(8192);
+    }
     // Exiting frees the signatures much faster than dropping them does.
     let triage = ManuallyDrop::new(Triage::prepare(&args.common, options)?);
     let report = triage.scan(inputs)?;

@@ -46,6 +46,11 @@ trait Block: CloneBlock + std::fmt::Debug + Send {
 
     /// `at_end` is false if a line that is not part of it came next.
     fn close(self: Box<Self>, at_end: bool, out: &mut dyn Output);
+
+    /// At a guess, given what its lines would take: a long block keeps only its latest object.
+    fn weight(&self, of_lines: usize) -> usize {
+        of_lines.min(2 << 20)
+    }
 }
 
 trait CloneBlock {
@@ -79,23 +84,24 @@ pub(crate) struct KubectlReader {
     open: Option<Box<dyn Block>>,
     /// The last line, if it may be the name of a container whose description follows.
     heading: String,
-    /// The bytes offered since the open block began.
+    /// What the lines of the open block would take once parsed.
     offered: usize,
 }
 
-/// At a guess: a block keeps no more than it was offered, and a long one keeps only its latest object.
 impl Weigh for KubectlReader {
     fn weight(&self) -> usize {
-        const HEAVIEST_BLOCK: usize = 2 << 20;
-        if self.is_idle() { 0 } else { self.offered.min(HEAVIEST_BLOCK) }
+        self.open.as_ref().map_or(0, |block| block.weight(self.offered)) + self.heading.len()
     }
 }
+
+/// Beyond its text.
+const LINE_WEIGHT: usize = 256;
 
 impl KubectlReader {
     /// `command` is the last command line above, if any. Returns whether the line looked like kubectl output.
     pub fn offer(&mut self, line: TextLine<'_>, command: Option<&Command>, out: &mut dyn Output) -> bool {
         if let Some(block) = &mut self.open {
-            self.offered = self.offered.saturating_add(line.text.len());
+            self.offered = self.offered.saturating_add(LINE_WEIGHT + line.text.len());
             let step = block.read(line, out);
             if self.take_step(step, out) {
                 return true;

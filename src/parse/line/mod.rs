@@ -53,7 +53,7 @@ impl PartialEq for Writer {
 
 impl Weigh for Writer {
     fn weight(&self) -> usize {
-        [&self.namespace, &self.pod, &self.container, &self.node, &self.component].map(String::capacity).iter().sum()
+        [&self.namespace, &self.pod, &self.container, &self.node, &self.component].map(String::len).iter().sum()
     }
 }
 
@@ -119,13 +119,17 @@ pub(crate) struct Decoder {
 
 impl Weigh for Decoder {
     fn weight(&self) -> usize {
-        self.pieces.iter().map(String::capacity).sum()
+        self.pieces.iter().map(String::len).sum()
     }
 }
 
 impl Decoder {
     pub fn is_idle(&self) -> bool {
         self.pieces.iter().all(String::is_empty)
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.pieces.iter_mut().for_each(String::shrink_to_fit);
     }
 
     pub fn decode(&mut self, line: &str, banners: &Banners, out: &mut Decoded) {

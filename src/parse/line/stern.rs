@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::envelope::{Peeled, word};
 use super::header;
+use crate::memory::Weigh;
 use crate::model::object::is_generated;
 use crate::parse::clock;
 use crate::parse::command::is_name;
@@ -30,6 +31,12 @@ impl Banners {
         if self.0.len() < MOST_BANNERS && is_name(pod) && !has_generated_suffix(pod) {
             self.0.insert(pod.to_owned());
         }
+    }
+}
+
+impl Weigh for Banners {
+    fn weight(&self) -> usize {
+        self.0.iter().map(|pod| 2 * size_of::<String>() + pod.weight()).sum()
     }
 }
 

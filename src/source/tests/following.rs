@@ -101,3 +101,14 @@ fn older_generations_moving_along_are_not_read_again() {
         assert_eq!(settle(&mut follower), ["0 restarted", "0: two", "1 closed"]);
     }
 }
+
+#[test]
+fn files_past_the_limit_are_read_once_and_say_so() {
+    let root = folder(&[("a.log", b"one"), ("b.log", b"two")]);
+    let mut follower = Follower::new(vec![root.path().into()]);
+    follower.limits.tails = 1;
+    let gap = "1 files are followed already; this one was read once";
+    assert_eq!(settle(&mut follower), ["0 is a.log", "0: one", "whole: two", gap]);
+    ["a.log", "b.log"].iter().for_each(|name| append(&root.path().join(name), "more"));
+    assert_eq!(settle(&mut follower), ["0: more"]);
+}

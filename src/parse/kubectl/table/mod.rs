@@ -40,6 +40,7 @@ pub(super) struct Table {
     /// A blank line came after the rows.
     ended: bool,
     latest: Option<Release>,
+    longest_line: usize,
 }
 
 impl Table {
@@ -72,7 +73,18 @@ impl Table {
             return None;
         };
         let past_header = layout == Layout::Bare;
-        Some(Self { context, layout, header, at: line.at, past_header, kind, rows: 0, ended: false, latest: None })
+        Some(Self {
+            context,
+            layout,
+            header,
+            at: line.at,
+            past_header,
+            kind,
+            rows: 0,
+            ended: false,
+            latest: None,
+            longest_line: 0,
+        })
     }
 
     fn object(&self, line: &str) -> Option<State> {
@@ -168,6 +180,7 @@ impl Table {
 
 impl Block for Table {
     fn read(&mut self, line: TextLine<'_>, out: &mut dyn Output) -> Step {
+        self.longest_line = self.longest_line.max(line.text.len());
         if !std::mem::replace(&mut self.past_header, true) {
             return Step::Taken;
         }
@@ -194,5 +207,10 @@ impl Block for Table {
         if let (Some(kind), Some((scope, presumed))) = (&self.kind, self.scope(at_end)) {
             note_listing(kind, scope, presumed, self.at, out);
         }
+    }
+
+    /// It keeps its header and one row at most, however long a watch goes on.
+    fn weight(&self, _of_lines: usize) -> usize {
+        2 * self.longest_line
     }
 }
