@@ -236,12 +236,12 @@ fn a_pod_that_fails_past_the_limit_on_objects_is_not_called_recovered() {
     let table =
         |rows: &str| format!("$ kubectl -n shop get pods\nNAME    READY   STATUS             RESTARTS   AGE\n{rows}");
     let running = |name: String| format!("{name:7} 1/1     Running            0          3h\n");
-    let before = table(&(running("a".into()) + &each(50_000, running)));
+    let before = table(&(running("a".into()) + &each(70_000, running)));
     let after = table("a       0/1     ImagePullBackOff   0          3h\n");
     let apart = vec![input("1.txt", before.clone()), input("2.txt", after.clone())];
-    for report in [scan(before + &after), scan_with(&BUILT_IN, apart)] {
+    for (report, status) in [(scan(before + &after), Status::Ongoing), (scan_with(&BUILT_IN, apart), Status::Unknown)] {
         assert!(gaps(&report).contains("too many objects"), "{}", gaps(&report));
-        assert!(matches!(&report.incidents[..], [only] if only.status != Status::Recovered), "{:?}", report.incidents);
+        assert_eq!(report.incidents.iter().map(|incident| incident.status).collect::<Vec<_>>(), [status]);
     }
 }
 
