@@ -7,15 +7,14 @@ use foldhash::{HashMap, HashSet};
 use crate::facts::Facts;
 use crate::model::ObjectRef;
 
-const MOST_CALLEES: usize = 256;
-
 struct Callee {
     object: Rc<ObjectRef>,
     backends: Vec<Rc<ObjectRef>>,
 }
 
 /// Those of one finding.
-pub(super) struct Callees(Vec<Rc<Callee>>);
+#[derive(Clone)]
+pub(super) struct Callees(Rc<[Rc<Callee>]>);
 
 impl Callees {
     pub fn is_empty(&self) -> bool {
@@ -33,30 +32,29 @@ impl Callees {
 pub(super) struct KnownCallees {
     objects: HashSet<Rc<ObjectRef>>,
     callees: HashMap<Rc<ObjectRef>, Rc<Callee>>,
+    /// All the pods of a gateway share one long list.
+    lists: HashMap<Vec<Rc<ObjectRef>>, Callees>,
 }
 
 impl KnownCallees {
     pub fn among(&mut self, called: &[ObjectRef], facts: &Facts) -> Callees {
+        let Self { objects, callees, lists } = self;
         let mut seen = HashSet::default();
         let distinct = called.iter().filter(|object| seen.insert(*object));
-        Callees(distinct.take(MOST_CALLEES).map(|object| self.callee(object, facts)).collect())
+        let list = distinct.map(|object| shared(objects, object)).collect();
+        let mut new_callee = |object: &Rc<ObjectRef>| {
+            let backends = facts.backends_of(object).iter().map(|backend| shared(objects, backend)).collect();
+            Rc::new(Callee { object: object.clone(), backends })
+        };
+        let callee = |object: &Rc<ObjectRef>| callees.entry(object.clone()).or_insert_with_key(&mut new_callee).clone();
+        lists.entry(list).or_insert_with_key(|list| Callees(list.iter().map(callee).collect())).clone()
     }
+}
 
-    fn callee(&mut self, object: &ObjectRef, facts: &Facts) -> Rc<Callee> {
-        if let Some(known) = self.callees.get(object) {
-            return known.clone();
-        }
-        let backends = facts.backends_of(object).iter().map(|backend| self.shared(backend)).collect();
-        let callee = Rc::new(Callee { object: self.shared(object), backends });
-        self.callees.insert(callee.object.clone(), callee.clone());
-        callee
-    }
-
-    fn shared(&mut self, object: &ObjectRef) -> Rc<ObjectRef> {
-        self.objects.get(object).cloned().unwrap_or_else(|| {
-            let new = Rc::new(object.clone());
-            self.objects.insert(new.clone());
-            new
-        })
-    }
+fn shared(objects: &mut HashSet<Rc<ObjectRef>>, object: &ObjectRef) -> Rc<ObjectRef> {
+    objects.get(object).cloned().unwrap_or_else(|| {
+        let new = Rc::new(object.clone());
+        objects.insert(new.clone());
+        new
+    })
 }

@@ -1,6 +1,6 @@
 //! Decides whether each finding is going on, over, or too brief to matter.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::finding::Finding;
 use super::recovery::Recoveries;
@@ -45,6 +45,8 @@ struct Judge<'a> {
     timeline: &'a Timeline,
     /// How far each container or program that has hits went on logging, over all its files.
     logged_until: BTreeMap<Writer<'a>, Timestamp>,
+    /// Objects seen in a state that is not Ready, if sightings were dropped. A Ready one that was kept may be older.
+    contested: BTreeSet<ObjectRef>,
 }
 
 type Writer<'a> = [Option<&'a str>; 4];
@@ -68,7 +70,12 @@ pub(super) fn judge(
     scanned: &Scanned,
     timeline: &Timeline,
 ) {
-    let mut judge = Judge { database, scanned, timeline, logged_until: BTreeMap::new() };
+    let is_unready = |finding: &&Finding<'_>| {
+        finding.cell.kind == RecordKind::State && database.consequences(finding.id).blocks_ready
+    };
+    let unready = findings.iter().filter(|_| scanned.tally.facts.overflowed()).filter(is_unready);
+    let contested = unready.filter_map(|finding| finding.who.about.clone()).collect();
+    let mut judge = Judge { database, scanned, timeline, logged_until: BTreeMap::new(), contested };
     let mut writers: Vec<_> = cells.iter().filter_map(|cell| writer(&cell.origin)).collect();
     writers.sort_unstable();
     for (start, stream) in scanned.tally.streams.iter() {
@@ -191,13 +198,11 @@ impl Judge<'_> {
         let ready = || verdict(Status::Recovered, &format!("its {kind} is ready now"));
         // A controller or node stays Ready while what it serves is blocked.
         let is_what_is_blocked = finding.who.writer.as_ref() != Some(object) && !object.is("Node");
-        let is_overruled = consequences.blocks_ready && is_what_is_blocked;
         match (health, finding.cell.kind) {
-            // Which of the two states is the later one is not known.
-            (Health::Ready, RecordKind::State) if self.scanned.tally.facts.overflowed() && is_overruled => {
+            (Health::Ready, _) if is_what_is_blocked && self.contested.contains(object) => {
                 verdict(Status::Unknown, &format!("its {kind} was also seen ready, among too many objects to compare"))
             }
-            (Health::Ready, _) if is_overruled => ready(),
+            (Health::Ready, _) if consequences.blocks_ready && is_what_is_blocked => ready(),
             (_, RecordKind::State) => verdict(Status::Ongoing, "it is the present state"),
             (Health::Gone, _) => verdict(Status::Recovered, &format!("its {kind} no longer exists")),
             (Health::Finished, _) => verdict(Status::Recovered, &format!("its {kind} went on to succeed")),
@@ -345,7 +350,10 @@ impl Judge<'_> {
         // A burst has passed once it has been over for as long as it lasted.
         let is_over_after =
             |seconds: u64| run.repeats < FEW_HITS || seconds >= run.seconds.unwrap_or(0).clamp(5, QUIET_SECONDS);
-        if self.health(finding).is_some_and(|(_, health)| health == Health::Ready) {
+        if self
+            .health(finding)
+            .is_some_and(|(object, health)| health == Health::Ready && !self.contested.contains(object))
+        {
             return !finding.is_log() || self.seconds_before_capture(finding).is_none_or(is_over_after);
         }
         if finding.cell.kind == RecordKind::State {

@@ -237,7 +237,9 @@ fn a_pod_that_fails_past_the_limit_on_objects_is_not_called_recovered() {
         |rows: &str| format!("$ kubectl -n shop get pods\nNAME    READY   STATUS             RESTARTS   AGE\n{rows}");
     let running = |name: String| format!("{name:7} 1/1     Running            0          3h\n");
     let before = table(&(running("a".into()) + &each(70_000, running)));
-    let after = table("a       0/1     ImagePullBackOff   0          3h\n");
+    let after = table("a       0/1     ImagePullBackOff   0          3h\n")
+        + "$ kubectl -n shop get events\nLAST SEEN   TYPE      REASON   OBJECT   MESSAGE\n"
+        + "5s          Warning   Failed   pod/a    Failed to pull image \"registry.example/a:2\": manifest unknown\n";
     let apart = vec![input("1.txt", before.clone()), input("2.txt", after.clone())];
     for (report, status) in [(scan(before + &after), Status::Ongoing), (scan_with(&BUILT_IN, apart), Status::Unknown)] {
         assert!(gaps(&report).contains("too many objects"), "{}", gaps(&report));
