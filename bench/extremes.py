@@ -231,4 +231,9 @@ FOLLOWED: dict[str, Callable[[], Iterable[tuple[str, bytes]]]] = {
     "300 logs with a command line of 900 KB": lambda: alike(300, f"$ run {'x' * 900_000}\n"),
     "1,000 logs in which stern announces 2,000 pods": lambda: alike(1000, each(2000, "+ {name} \u203a app\n").decode()),
     "60,000 logs with long paths": lambda: bundle_logs(60_000),
+    "19,000 logs, 38,000 failing pods and a long log in `xz -9`": lambda: [
+        ("a-pods.txt", failing_rows(38_000)),
+        *bundle_logs(19_000),
+        ("old.log.xz", wide_xz(long_log())),
+    ],
 }

@@ -17,6 +17,8 @@ use crate::parse::{Parser, Section, SectionSink};
 use crate::tally::{self, Recorder, Tally};
 
 const MOST_SKIPPED: usize = 200;
+/// What following one more file takes, in both threads.
+const TAIL_WEIGHT: usize = 5 << 10;
 
 struct OpenSource {
     parser: Parser,
@@ -78,6 +80,7 @@ impl<'a> Collector<'a> {
             },
             Message::Close(source, totals) => self.close(source, totals),
             Message::Skipped(skipped) => self.skip(skipped),
+            Message::Polled => self.window = Window::default(),
             Message::Ballast => {}
         }
         self.keep_within_budget();
@@ -86,8 +89,9 @@ impl<'a> Collector<'a> {
     fn keep_within_budget(&mut self) {
         let budget = self.window.budget();
         let Scanned { tally, sources, was_over_budget, .. } = &mut self.scanned;
-        // The list of files cannot shrink, and must not crowd out everything else.
-        let room = budget.saturating_sub(sources.weight() + self.originals.weight()).max(budget / 2);
+        // The lists of files cannot shrink, and must not crowd out everything else.
+        let of_files = sources.weight() + self.originals.weight() + self.open.len().saturating_sub(1) * TAIL_WEIGHT;
+        let room = budget.saturating_sub(of_files).max(budget / 2);
         // Only the latest source can be open and not followed.
         let latest = self.open.values_mut().next_back().and_then(|open| open.tally.as_mut());
         *was_over_budget |= tally::fit(&mut latest.into_iter().chain([tally]).collect::<Vec<_>>(), room);

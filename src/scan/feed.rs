@@ -41,6 +41,8 @@ pub(super) enum Message {
     Dealt(u32, Receiver<Outcome>),
     Close(u32, Totals),
     Skipped(Skipped),
+    /// All followed files have been looked at, so no decoder is open.
+    Polled,
     /// Only takes a place in the queue, so that fewer chunks wait in it.
     Ballast,
 }
@@ -96,7 +98,9 @@ impl Feed {
         source::walk(others, &mut self);
         let mut follower = (!paths.is_empty()).then(|| Follower::new(paths));
         while let Some(follower) = follower.as_mut().filter(|_| !self.cancelled()) {
-            if !follower.poll(&mut self) {
+            let is_behind = follower.poll(&mut self);
+            self.send(Message::Polled);
+            if !is_behind {
                 std::thread::sleep(PAUSE);
             }
         }

@@ -86,9 +86,13 @@ impl Follower {
         self.reported = skipped;
 
         let present: HashSet<_> = files.iter().map(|file| file.id).collect();
-        self.finished.retain(|id| present.contains(id));
+        // A file that a cut listing leaves out may still be there, and must not be read again when it comes back in.
+        self.finished.retain(|id| listing.is_cut || present.contains(id));
         self.waiting.retain(|id, _| present.contains(id));
-        let mut more = self.read_tails(&files, &present, sink);
+        let mut more = self.read_tails(&files, &present, listing.is_cut, sink);
+        // In a rollout, the logs of new pods come while those of the old ones are in their grace.
+        let leaving = self.tails.values().filter(|tail| tail.polls_gone > 0).count();
+        let most_tails = self.limits.tails + leaving.min(self.limits.tails.div_ceil(4));
 
         let tailed: HashSet<_> = self.tails.values().map(|tail| tail.id).collect();
         let mut neighbours = None;
@@ -98,7 +102,7 @@ impl Follower {
                 continue;
             }
             let neighbours = neighbours.get_or_insert_with(|| walker::neighbours(files.iter().cloned()));
-            match self.take_up(file, neighbours, sink) {
+            match self.take_up(file, neighbours, self.tails.len() < most_tails, sink) {
                 Ok(behind) => more |= behind,
                 Err(error) => {
                     self.finished.insert(file.id);
@@ -110,7 +114,7 @@ impl Follower {
         more
     }
 
-    fn read_tails(&mut self, files: &[Listed], present: &HashSet<FileId>, sink: &mut dyn Sink) -> bool {
+    fn read_tails(&mut self, files: &[Listed], present: &HashSet<FileId>, is_cut: bool, sink: &mut dyn Sink) -> bool {
         let mut more = false;
         let tailed: HashMap<_, _> = self.tails.iter().map(|(path, tail)| (tail.id, path.clone())).collect();
         self.tails.retain(|path, tail| {
@@ -134,7 +138,7 @@ impl Follower {
             });
             let behind = matches!(result, Ok(true));
             more |= behind;
-            let exists = at_path.is_some() || present.contains(&tail.id);
+            let exists = at_path.is_some() || present.contains(&tail.id) || (is_cut && path.exists());
             tail.polls_gone = if exists || behind { 0 } else { tail.polls_gone + 1 };
             if let Err(error) = &result {
                 report(path, error, sink);
@@ -150,7 +154,13 @@ impl Follower {
     }
 
     /// Starts on a file that has not been seen before. True if more of it is waiting.
-    fn take_up(&mut self, listed: &Listed, neighbours: &Neighbours, sink: &mut dyn Sink) -> io::Result<bool> {
+    fn take_up(
+        &mut self,
+        listed: &Listed,
+        neighbours: &Neighbours,
+        has_room: bool,
+        sink: &mut dyn Sink,
+    ) -> io::Result<bool> {
         if !listed.regular {
             return Err(io::Error::other("a pipe cannot be followed; it is read live without --follow"));
         }
@@ -171,7 +181,7 @@ impl Follower {
         let info = item.info(peek.head(), neighbours);
         let is_log = listed.named || relevance::by_content(&item.path, peek.head()).is_none();
         let is_tailable = content == Content::Text && is_log && !info.structured && export::detect(&mut peek).is_none();
-        if is_tailable && self.tails.len() < self.limits.tails {
+        if is_tailable && has_room {
             let (index, id) = (self.next_index, listed.id);
             self.next_index += 1;
             sink.opened(index, info);
@@ -179,7 +189,8 @@ impl Follower {
             // An error comes again, and is reported, at the next poll.
             return Ok(self.tails.entry(listed.path().into()).or_insert(tail).read(sink).unwrap_or(false));
         }
-        if !self.started || self.waiting.insert(listed.id, listed.size) == Some(listed.size) {
+        // A log may never stop growing.
+        if is_tailable || !self.started || self.waiting.insert(listed.id, listed.size) == Some(listed.size) {
             self.finished.insert(listed.id);
             Walker::new(Limits::default(), sink, None, Neighbours::default()).file(listed);
             if is_tailable {

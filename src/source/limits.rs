@@ -21,6 +21,8 @@ pub(super) struct Limits {
     pub files: usize,
     /// Memory for the names in folders that wait to be looked at. The files that were found may take a third as much.
     pub names: usize,
+    /// Bytes in the paths of those files, for whoever holds them unpacked.
+    pub paths: usize,
     /// Files that are tailed at once.
     pub tails: usize,
     /// The size of a temporary file, for a zip or for files that are set aside.
@@ -37,6 +39,7 @@ impl Default for Limits {
             ratio: 2000,
             files: 250_000,
             names: 48 << 20,
+            paths: usize::MAX,
             tails: 4_000,
             spool: 4 << 30,
             window_log: 26,
@@ -47,7 +50,7 @@ impl Default for Limits {
 impl Limits {
     /// Followed folders are listed five times a second.
     pub fn for_following() -> Self {
-        Self { files: 50_000, names: 12 << 20, ..Self::default() }
+        Self { files: 20_000, names: 12 << 20, paths: 5 << 20, ..Self::default() }
     }
 }
 

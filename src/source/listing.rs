@@ -70,6 +70,8 @@ impl Listed {
 pub(super) struct Listing {
     pub files: Shelf<Listed>,
     pub skipped: Shelf<Skipped>,
+    /// A limit left files out.
+    pub is_cut: bool,
 }
 
 /// A folder that is yet to be listed. Those in one parent share its path.
@@ -94,13 +96,19 @@ struct Lister {
     /// For the names in the queue and in the folder being listed.
     memory_for_names: usize,
     queue_weight: usize,
+    path_bytes_left: usize,
 }
 
 impl Listing {
     pub fn of(paths: &[PathBuf], limits: &Limits) -> Self {
         let folders_left = limits.files.saturating_mul(FOLDERS_PER_FILE);
-        let mut lister =
-            Lister { files_left: limits.files, folders_left, memory_for_names: limits.names, ..Lister::default() };
+        let mut lister = Lister {
+            files_left: limits.files,
+            folders_left,
+            memory_for_names: limits.names,
+            path_bytes_left: limits.paths,
+            ..Lister::default()
+        };
         let mut paths: Vec<_> = paths.iter().collect();
         paths.sort_by_key(|path| (path.is_symlink(), path.as_os_str()));
         paths.dedup_by_key(|path| path.as_os_str());
@@ -123,6 +131,7 @@ impl Listing {
                         format!("over {} files", limits.files)
                     };
                     lister.skip(&folder, &format!("the folders hold {excess}; the rest were not read"), true);
+                    lister.listing.is_cut = true;
                     break;
                 }
                 Err(error) => lister.skip(&folder, &cause(&error), true),
@@ -148,13 +157,15 @@ impl Lister {
         let (names, is_all) = first_names(folder, most, room)?;
         if !is_all {
             self.skip(folder, "holds too many names to list; the last were not read", true);
+            self.listing.is_cut = true;
         }
         let folder = Rc::from(folder);
         Ok(names.into_iter().all(|name| !self.is_full() && self.visit(&folder, name)))
     }
 
     fn is_full(&self) -> bool {
-        self.listing.files.weight() + self.listing.skipped.weight() > self.memory_for_names / 3
+        self.path_bytes_left == 0
+            || self.listing.files.weight() + self.listing.skipped.weight() > self.memory_for_names / 3
     }
 
     fn enqueue(&mut self, parent: Rc<Path>, name: OsString, at_back: bool) {
@@ -171,6 +182,9 @@ impl Lister {
         let left = if is_folder { &mut self.folders_left } else { &mut self.files_left };
         let Some(fewer) = left.checked_sub(1) else { return false };
         *left = fewer;
+        if !is_folder {
+            self.path_bytes_left = self.path_bytes_left.saturating_sub(path.as_os_str().len());
+        }
         match metadata {
             Ok(metadata) if metadata.is_file() => self.add(&path, &metadata, false, link),
             Ok(_) if !is_folder => self.skip(&path, "a pipe, socket or device", false),

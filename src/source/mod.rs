@@ -92,7 +92,7 @@ fn walk_within(limits: Limits, inputs: Vec<Input>, visitor: &mut dyn Visitor) {
     }
     paths.extend(roots.iter().cloned());
     readers.sort_by(|a, b| a.0.cmp(&b.0));
-    let Listing { files, skipped } = Listing::of(&paths, &limits);
+    let Listing { files, skipped, .. } = Listing::of(&paths, &limits);
     let sized = readers.is_empty() && files.iter().all(|file| file.regular);
     let total = sized.then(|| files.iter().fold(0, |sum: u64, file| sum.saturating_add(file.size)));
     skipped.iter().for_each(|skipped| visitor.skipped(skipped));

@@ -192,3 +192,29 @@ fn a_long_record_of_a_quiet_file_is_a_gap_only_if_more_of_it_comes() {
         assert_eq!(gaps(&report).contains("was read in parts"), is_cut, "{}", gaps(&report));
     }
 }
+
+#[test]
+fn events_go_on_after_a_rotated_log_with_a_wide_window() {
+    let sandbox = Sandbox::with_ledger();
+    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    encoder.window_log(26).unwrap();
+    encoder.write_all((info_at(0).repeat(200_000) + &error_at(1, LOCKED)).as_bytes()).unwrap();
+    sandbox.write("logs/app.log.2.zst", encoder.finish().unwrap());
+    Live::start(&sandbox, &["--follow", "logs"]).expect("opened", "ledger-locked");
+}
+
+#[test]
+fn long_lists_of_objects_are_followed_whole() {
+    let sandbox = Sandbox::with_ledger();
+    let name = |number| word(number).repeat(40);
+    let yaml = |number| format!("- kind: Pod\n  metadata:\n    name: {}\n    uid: {}\n", name(number), "u".repeat(900));
+    let json =
+        |number| format!("{{\"kind\": \"Pod\",\n\"metadata\": {{\"name\": \"{}\"}}}},{:900}\n", name(number), "");
+    let yaml = format!("apiVersion: v1\nitems:\n{}kind: List\n", (0..1200).map(yaml).collect::<String>());
+    let json = format!("{{\"apiVersion\": \"v1\",\n\"items\": [\n{}{{}}]}}\n", (0..1200).map(json).collect::<String>());
+    for number in 0..8 {
+        sandbox.write(&format!("logs/{number}-yaml.txt"), &yaml);
+        sandbox.write(&format!("logs/{number}-json.txt"), &json);
+    }
+    assert_eq!(gaps(&follow_all(&sandbox, || ())), "");
+}

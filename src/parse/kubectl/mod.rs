@@ -47,7 +47,7 @@ trait Block: CloneBlock + std::fmt::Debug + Send {
     /// `at_end` is false if a line that is not part of it came next.
     fn close(self: Box<Self>, at_end: bool, out: &mut dyn Output);
 
-    /// At a guess, given what its lines would take: a long block keeps only its latest object.
+    /// At a guess, given what all its lines would take.
     fn weight(&self, of_lines: usize) -> usize {
         of_lines.min(2 << 20)
     }

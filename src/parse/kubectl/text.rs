@@ -2,6 +2,7 @@
 
 use super::{Output, TextLine};
 use crate::facts::object::Labels;
+use crate::memory::Weigh;
 use crate::model::{Location, Stamp};
 pub(super) use crate::parse::bytes::word;
 
@@ -13,6 +14,12 @@ const LONGEST_MESSAGE: usize = 64 * 1024;
 pub(super) struct Held {
     text: String,
     lines: Vec<(usize, Location, Option<Stamp>)>,
+}
+
+impl Weigh for Held {
+    fn weight(&self) -> usize {
+        self.text.len() + size_of_val(&self.lines[..])
+    }
 }
 
 impl Held {

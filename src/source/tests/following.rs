@@ -112,3 +112,44 @@ fn files_past_the_limit_are_read_once_and_say_so() {
     ["a.log", "b.log"].iter().for_each(|name| append(&root.path().join(name), "more"));
     assert_eq!(settle(&mut follower), ["0: more"]);
 }
+
+#[test]
+fn a_log_past_the_limit_is_read_although_it_keeps_growing() {
+    let root = folder(&[("a.log", b"one")]);
+    let (mut follower, mut found) = (Follower::new(vec![root.path().into()]), Found::default());
+    follower.limits.tails = 1;
+    for _ in 0..3 {
+        follower.poll(&mut found);
+        append(&root.path().join("b.log"), "more");
+    }
+    assert_eq!((found.names(), found.missing().len()), (vec!["b.log"], 1));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_new_log_takes_the_place_of_one_that_has_just_gone() {
+    let root = folder(&[("a.log", b"one")]);
+    let mut follower = Follower::new(vec![root.path().into()]);
+    follower.limits.tails = 1;
+    settle(&mut follower);
+    fs::remove_file(root.path().join("a.log")).unwrap();
+    append(&root.path().join("b.log"), "two");
+    assert_eq!(settle(&mut follower), ["1 is b.log", "1: two", "0 closed"]);
+}
+
+#[test]
+fn files_that_a_full_listing_leaves_out_are_not_read_again() {
+    let by_count = Limits { files: 2, ..Limits::default() };
+    let root = folder(&[("y.gz", &gzip(b"old")), ("z.log", b"one")]);
+    let by_length = Limits { paths: 2 * root.path().join("y.gz").as_os_str().len(), ..Limits::default() };
+    for limits in [by_count, by_length] {
+        let mut follower = Follower::new(vec![root.path().into()]);
+        follower.limits = limits;
+        assert_eq!(settle(&mut follower), ["0 is z.log", "0: one", "whole: old"]);
+        let crowd = ["a.log", "b.log"].map(|name| root.path().join(name));
+        crowd.iter().for_each(|path| append(path, ""));
+        assert!(matches!(&settle(&mut follower)[..], [gap] if gap.ends_with("the rest were not read")));
+        crowd.iter().for_each(|path| fs::remove_file(path).unwrap());
+        assert_eq!(settle(&mut follower), [""; 0]);
+    }
+}

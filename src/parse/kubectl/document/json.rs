@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_inventory, is_skipped, turn_for};
+use crate::memory::Weigh;
 use crate::model::Location;
 use crate::parse::kubectl::context::Context;
 use crate::parse::kubectl::text::Held;
@@ -233,6 +234,11 @@ impl JsonReader {
 }
 
 impl Block for JsonReader {
+    fn weight(&self, _of_lines: usize) -> usize {
+        let pieces: usize = self.item.iter().chain([&self.root]).map(|piece| piece.text.capacity()).sum();
+        pieces + self.items.weight() + self.held.weight() + self.key.len()
+    }
+
     fn read(&mut self, line: TextLine<'_>, out: &mut dyn Output) -> Step {
         let text = line.text.trim();
         let is_json = text.starts_with(['"', '{', '}', ']', ','])

@@ -18,6 +18,7 @@ pub(super) use yaml::YamlReader;
 use super::Output;
 use super::context::{Context, note_listing};
 use crate::facts::Scope;
+use crate::memory::Weigh;
 use crate::model::Location;
 use crate::model::object::LONGEST_NAME;
 
@@ -75,6 +76,12 @@ struct Items {
     has_items: bool,
     /// Some item could not be read.
     partial: bool,
+}
+
+impl Weigh for Items {
+    fn weight(&self) -> usize {
+        self.seen.iter().map(|seen| 2 * size_of_val(seen) + seen.weight()).sum()
+    }
 }
 
 impl Items {

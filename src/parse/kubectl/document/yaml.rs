@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{
     Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_inventory, is_skipped, regular_yaml, turn_for,
 };
+use crate::memory::Weigh;
 use crate::model::Location;
 use crate::parse::kubectl::context::Context;
 use crate::parse::kubectl::text::{Held, indent, is_camel_case};
@@ -250,6 +251,11 @@ impl YamlReader {
 }
 
 impl Block for YamlReader {
+    fn weight(&self, _of_lines: usize) -> usize {
+        let pieces: usize = self.item.iter().chain([&self.root]).map(|piece| piece.text.capacity()).sum();
+        pieces + self.items.weight() + self.held.weight()
+    }
+
     fn read(&mut self, line: TextLine<'_>, out: &mut dyn Output) -> Step {
         let (column, text) = (indent(line.text), line.text.trim_ascii());
         let nested = self.under.filter(|(owner, nested)| {
