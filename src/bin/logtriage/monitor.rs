@@ -92,6 +92,10 @@ fn new_bar(total: Option<u64>) -> ProgressBar {
 
 impl Observer for Monitor {
     fn progress(&mut self, progress: Progress) {
+        if self.events.is_some() && progress.bytes_total.is_none() {
+            // What working out the last events has freed would otherwise stay, beside whatever a decoder takes next.
+            mimalloc::collect(true);
+        }
         if self.show_at.is_none_or(|at| Instant::now() < at) {
             return;
         }
