@@ -20,6 +20,9 @@ const BYTES_PER_POLL: u64 = 1 << 20;
 const FINGERPRINT: u64 = 256;
 /// Polls for which a file that has gone is still read, since its writer may not have let go of it.
 const GRACE_POLLS: u32 = 10;
+const WINDOWED: [&str; 4] = ["xz", "txz", "zst", "tzst"];
+/// Of a decoder beside tailed files: 8 MiB, as for plain `xz`.
+const WINDOW_LOG_BESIDE_TAILS: u32 = 23;
 
 /// Receives what a [`Follower`] finds. Files that cannot be tailed, such as compressed ones, go to the [`Visitor`].
 pub(crate) trait Sink: Visitor {
@@ -96,6 +99,10 @@ impl Follower {
 
         let tailed: HashSet<_> = self.tails.values().map(|tail| tail.id).collect();
         let mut neighbours = None;
+        // These may need a wide window, for which there is room only while nothing is tailed.
+        let is_packed =
+            |file: &Listed| file.path().extension().is_some_and(|end| WINDOWED.iter().any(|known| end == *known));
+        files.sort_by_key(|file| !is_packed(file));
         for file in &files {
             let known = tailed.contains(&file.id) || self.finished.contains(&file.id);
             if known || self.tails.contains_key(file.path()) || (file.regular && file.size == 0) || sink.cancelled() {
@@ -192,7 +199,11 @@ impl Follower {
         // A log may never stop growing.
         if is_tailable || !self.started || self.waiting.insert(listed.id, listed.size) == Some(listed.size) {
             self.finished.insert(listed.id);
-            Walker::new(Limits::default(), sink, None, Neighbours::default()).file(listed);
+            let mut limits = Limits::default();
+            if !self.tails.is_empty() {
+                limits.window_log = WINDOW_LOG_BESIDE_TAILS;
+            }
+            Walker::new(limits, sink, None, Neighbours::default()).file(listed);
             if is_tailable {
                 let reason = format!("{} files are followed already; this one was read once", self.limits.tails);
                 sink.skipped(Skipped { source: info.name, reason, incomplete: true });

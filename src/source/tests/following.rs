@@ -153,3 +153,18 @@ fn files_that_a_full_listing_leaves_out_are_not_read_again() {
         assert_eq!(settle(&mut follower), [""; 0]);
     }
 }
+
+#[test]
+fn a_wide_window_is_allowed_only_before_files_are_tailed() {
+    let wide = |text: &str| {
+        let mut encoder = ::zstd::Encoder::new(Vec::new(), 1).unwrap();
+        encoder.window_log(26).unwrap();
+        encoder.write_all(text.as_bytes()).unwrap();
+        encoder.finish().unwrap()
+    };
+    let root = folder(&[("app.log", b"one"), ("app.log.2.zst", &wide("old"))]);
+    let mut follower = Follower::new(vec![root.path().into()]);
+    assert_eq!(settle(&mut follower), ["0 is app.log", "0: one", "whole: old"]);
+    fs::write(root.path().join("other.zst"), wide("new")).unwrap();
+    assert_eq!(settle(&mut follower), ["needs too much memory to decompress; unpack it with zstd first"]);
+}
