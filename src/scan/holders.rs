@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 /// A file may hold this much whatever the others do.
 pub(super) const FREE_SHARE: usize = 2 << 10;
-const MOST_HELD: usize = 12 << 20;
+const MOST_HELD: usize = 8 << 20;
 
 /// Files that hold more than their free share, and how much. The one that has been quiet for longest is first.
 #[derive(Default)]
