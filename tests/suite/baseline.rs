@@ -84,7 +84,8 @@ fn an_unusable_baseline_gives_no_report() {
     sandbox.write("empty.log", "");
     sandbox.write("cut.json", r#"{"schema": 1, "incidents": [{"id""#);
     sandbox.write("future.json", r#"{"schema": 99}"#);
-    for name in ["gone.json", "empty.log", "cut.json", "future.json"] {
+    sandbox.write("fenced.json", "```json\n{\"schema\": 1}\n```\n");
+    for name in ["gone.json", "fenced.json", "empty.log", "cut.json", "future.json"] {
         let run = sandbox.run(&["--baseline", name], error_at(0, LOCKED));
         assert!(run.code == 2 && run.stdout.is_empty() && run.stderr.contains(name), "{run:?}");
     }
@@ -100,5 +101,18 @@ fn a_report_saved_with_a_byte_order_mark_is_a_baseline() {
             changes(&sandbox.report(&["--baseline", "saved"], log.clone()).1),
             [("ledger-locked", Change::Same)]
         );
+    }
+}
+
+#[test]
+fn a_report_is_a_baseline_whichever_key_comes_first() {
+    let (sandbox, log) = (Sandbox::with_ledger(), error_at(0, LOCKED));
+    let saved = serde_json::to_value(compare(&log, &log).1).unwrap();
+    for first in saved.as_object().unwrap().keys() {
+        let mut entries: Vec<_> = saved.as_object().unwrap().iter().collect();
+        entries.sort_by_key(|(key, _)| *key != first);
+        let entries: Vec<_> = entries.iter().map(|(key, value)| format!("{key:?}: {value}")).collect();
+        sandbox.write("saved", format!("{{{}}}", entries.join(",")));
+        assert_eq!(sandbox.report(&["--baseline", "saved"], log.clone()).1, compare(&log, &log).1, "{first}");
     }
 }

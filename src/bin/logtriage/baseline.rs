@@ -42,11 +42,15 @@ pub fn load(
     Ok(report)
 }
 
-/// `jq -S` puts `coverage` first, and `-o jsonl` starts with an event.
+/// Tools reorder a report's keys, and `-o jsonl` starts with an event. One under a fence or comment must be refused as
+/// JSON, since as a log it would make every incident new.
 fn is_report(head: &[u8]) -> bool {
-    let text: String = encoding_rs::UTF_8.decode(head).0.split_whitespace().collect();
-    let openings = [r#"{"schema":"#, r#"{"coverage":"#, r#"{"event":"report""#, r#"{"event":"opened""#];
-    openings.iter().any(|opening| text.starts_with(opening))
+    let head = encoding_rs::UTF_8.decode(head).0;
+    let lines = head.lines().skip_while(|line| ["```", "//", "#"].iter().any(|mark| line.starts_with(mark)));
+    let text: String = lines.flat_map(str::split_whitespace).collect();
+    let keys = ["schema", "incidents", "harmless", "unexplained", "coverage", "hidden", "gone"];
+    keys.iter().any(|key| text.starts_with(&format!(r#"{{"{key}":"#)))
+        || [r#"{"event":"report""#, r#"{"event":"opened""#].iter().any(|opening| text.starts_with(opening))
 }
 
 /// Keeps one value at a time, since a long watch leaves many events before its report.
