@@ -22,26 +22,31 @@ enum Part<'a> {
 }
 
 fn leading_slot(text: &str) -> Option<(Slot<'_>, &str)> {
-    let (inside, rest) = text.strip_prefix("{{")?.split_once("}}")?;
-    let (name, default) = inside.split_once('|').map_or((inside, None), |(name, default)| (name, Some(default)));
+    let text = text.strip_prefix("{{")?;
+    let (name, rest) = text.split_at(text.find(['|', '{', '}'])?);
     let (name, one) = name.strip_suffix(":one").map_or((name, false), |name| (name, true));
-    is_value_name(name).then_some((Slot { name, default, one }, rest))
+    let (default, rest) = match is_value_name(name).then_some(rest)?.strip_prefix('|') {
+        Some(rest) => rest.split_once("}}").map(|(default, rest)| (Some(default), rest))?,
+        None => (None, rest.strip_prefix("}}")?),
+    };
+    Some((Slot { name, default, one }, rest))
 }
 
-/// Parses up to the `]]` that closes an optional part, or to the end at depth 0.
-fn parse(mut text: &str, depth: usize) -> Option<(Vec<Part<'_>>, &str)> {
+/// In one pass, since going back over brackets that turn out to be text takes minutes for a few hundred of them.
+fn parts(template: &str) -> Vec<Part<'_>> {
     const DEEPEST: usize = 3;
-    let mut parts = Vec::new();
+    let after_slots = template.rfind("}}").map_or(template.len(), |at| template.len() - at);
+    // `open` has the place in `parts` of each `[[`, which is text until it is closed.
+    let (mut text, mut parts, mut open) = (template, Vec::new(), Vec::new());
     while let Some(first) = text.chars().next() {
-        if let Some(rest) = text.strip_prefix("]]").filter(|_| depth > 0) {
-            return Some((parts, rest));
-        }
-        let optional = text.strip_prefix("[[").filter(|_| depth < DEEPEST).and_then(|inside| parse(inside, depth + 1));
-        // Brackets with no value between them are text, such as a shell test.
-        let optional = optional.filter(|(inner, _)| inner.iter().any(|part| !matches!(part, Part::Text(_))));
-        let (part, rest) = if let Some((inner, rest)) = optional {
-            (Part::Optional(inner), rest)
-        } else if let Some((slot, rest)) = leading_slot(text) {
+        let (part, rest) = if let Some(rest) = text.strip_prefix("]]")
+            && let Some(start) = open.pop()
+        {
+            (closed(&mut parts, start), rest)
+        } else if let Some(rest) = text.strip_prefix("[[").filter(|_| open.len() < DEEPEST) {
+            open.push(parts.len());
+            (Part::Text("[["), rest)
+        } else if let Some((slot, rest)) = (text.len() > after_slots).then(|| leading_slot(text)).flatten() {
             (Part::Slot(slot), rest)
         } else {
             let after_first = first.len_utf8();
@@ -51,11 +56,15 @@ fn parse(mut text: &str, depth: usize) -> Option<(Vec<Part<'_>>, &str)> {
         parts.push(part);
         text = rest;
     }
-    (depth == 0).then_some((parts, text))
+    parts
 }
 
-fn parts(template: &str) -> Vec<Part<'_>> {
-    parse(template, 0).map(|(parts, _)| parts).unwrap_or_default()
+/// What a `]]` makes of the parts from its `[[` on. Brackets with no value between them are text, such as a shell test.
+fn closed<'a>(parts: &mut Vec<Part<'a>>, start: usize) -> Part<'a> {
+    if parts[start..].iter().all(|part| matches!(part, Part::Text(_))) {
+        return Part::Text("]]");
+    }
+    Part::Optional(parts.drain(start..).skip(1).collect())
 }
 
 /// The slots of a template, each with whether it may be missing without leaving a gap.
@@ -194,6 +203,21 @@ mod tests {
         assert_eq!(fill("delete pod {{pod}}", "--all"), "delete pod <pod>");
         assert_eq!(fill("grep -e {{flag}}", "--all"), "grep -e --all");
         assert_eq!(fill("get {{pod}}", "a\nb"), "get <pod>");
+    }
+
+    #[test]
+    fn long_runs_of_brackets_and_braces_are_text() {
+        for run in ["[", "[[ ]]", "{", "{{x|"] {
+            let text = run.repeat(100_000);
+            assert_eq!(command(&format!("{{{{x}}}}{text}"), |_| Some("v")), format!("v{text}"), "{run}");
+        }
+    }
+
+    #[test]
+    fn optional_parts_nest_and_may_hold_a_shell_test() {
+        let fill = |template| command(template, |name| (name == "x").then_some("v"));
+        assert_eq!(fill("a[[ {{x}}[[ {{y}}]] b]] [[ {{x}}"), "a v b [[ v");
+        assert_eq!(fill("a[[ && [[ -f y ]] && {{x}}]]"), "a && [[ -f y ]] && v");
     }
 
     #[test]
