@@ -60,6 +60,7 @@ impl Parser {
     pub fn shrink_to_fit(&mut self) {
         self.decoded =
             self.decoded.take().map(|last| Decoded { has_header: last.has_header, ..Decoded::default() }.into());
+        // A clone has no spare room.
         self.writer = self.writer.clone();
         self.decoder.shrink_to_fit();
         self.assembler.shrink_to_fit();

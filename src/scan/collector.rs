@@ -134,7 +134,6 @@ impl<'a> Collector<'a> {
     }
 
     fn add_followed(&mut self, source: u32, chunk: Chunk) {
-        self.window = Window::default();
         let was_ended_early = self.open.get_mut(&source).is_some_and(|open| std::mem::take(&mut open.was_ended_early));
         if was_ended_early && !chunk.stands_alone() {
             self.note(source, READ_IN_PARTS.into(), true);

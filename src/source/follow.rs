@@ -99,14 +99,16 @@ impl Follower {
 
         let tailed: HashSet<_> = self.tails.values().map(|tail| tail.id).collect();
         let mut neighbours = None;
-        // These may need a wide window, for which there is room only while nothing is tailed.
-        let is_packed =
-            |file: &Listed| file.path().extension().is_some_and(|end| WINDOWED.iter().any(|known| end == *known));
-        files.sort_by_key(|file| !is_packed(file));
-        for file in &files {
-            let known = tailed.contains(&file.id) || self.finished.contains(&file.id);
-            if known || self.tails.contains_key(file.path()) || (file.regular && file.size == 0) || sink.cancelled() {
-                continue;
+        let is_known = |file: &Listed| {
+            tailed.contains(&file.id) || self.finished.contains(&file.id) || self.tails.contains_key(file.path())
+        };
+        let new = files.iter().filter(|file| !is_known(file) && (!file.regular || file.size > 0));
+        // There is room for a wide window only while nothing is tailed, so those that may need one go first.
+        let (windowed, others): (Vec<_>, Vec<_>) =
+            new.partition(|file| file.path().extension().is_some_and(|end| WINDOWED.iter().any(|known| end == *known)));
+        for file in windowed.into_iter().chain(others) {
+            if sink.cancelled() {
+                break;
             }
             let neighbours = neighbours.get_or_insert_with(|| walker::neighbours(files.iter().cloned()));
             match self.take_up(file, neighbours, self.tails.len() < most_tails, sink) {

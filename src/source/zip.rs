@@ -187,9 +187,9 @@ impl<R: Read> Read for Checked<R> {
 /// A name in a local code page may come with its UTF-8 form, after a version and a checksum of the name.
 fn name_of(entry: &ZipFileHeaderRecord<'_>) -> Vec<u8> {
     let name = entry.file_path();
-    let prefix = [&[1][..], &rawzip::crc32(name.as_ref()).to_le_bytes()].concat();
+    let prefix = || [&[1][..], &rawzip::crc32(name.as_ref()).to_le_bytes()].concat();
     let field = entry.extra_fields().find(|(id, _)| *id == ExtraFieldId::INFO_ZIP_UNICODE_PATH);
-    field.and_then(|(_, data)| data.strip_prefix(&*prefix)).unwrap_or(name.as_ref()).to_vec()
+    field.and_then(|(_, data)| data.strip_prefix(&*prefix())).unwrap_or(name.as_ref()).to_vec()
 }
 
 fn take_byte(stream: &mut impl BufRead, wanted: u8) -> io::Result<bool> {

@@ -107,12 +107,13 @@ fn a_report_saved_with_a_byte_order_mark_is_a_baseline() {
 #[test]
 fn a_report_is_a_baseline_whichever_key_comes_first() {
     let (sandbox, log) = (Sandbox::with_ledger(), error_at(0, LOCKED));
-    let saved = serde_json::to_value(compare(&log, &log).1).unwrap();
+    let (_, expected) = compare(&log, &log);
+    let saved = serde_json::to_value(&expected).unwrap();
     for first in saved.as_object().unwrap().keys() {
         let mut entries: Vec<_> = saved.as_object().unwrap().iter().collect();
         entries.sort_by_key(|(key, _)| *key != first);
         let entries: Vec<_> = entries.iter().map(|(key, value)| format!("{key:?}: {value}")).collect();
         sandbox.write("saved", format!("{{{}}}", entries.join(",")));
-        assert_eq!(sandbox.report(&["--baseline", "saved"], log.clone()).1, compare(&log, &log).1, "{first}");
+        assert_eq!(sandbox.report(&["--baseline", "saved"], log.clone()).1, expected, "{first}");
     }
 }

@@ -92,7 +92,7 @@ fn new_bar(total: Option<u64>) -> ProgressBar {
 
 impl Observer for Monitor {
     fn progress(&mut self, progress: Progress) {
-        if self.events.is_some() && progress.bytes_total.is_none() {
+        if self.wants_events() && progress.bytes_total.is_none() {
             // What working out the last events has freed would otherwise stay, beside whatever a decoder takes next.
             mimalloc::collect(true);
         }

@@ -245,12 +245,7 @@ fn other_limits_name_their_cause() {
 
 #[test]
 fn the_largest_window_is_64_mib() {
-    let [largest, larger] = [26, 27].map(|window_log| {
-        let mut encoder = ::zstd::Encoder::new(Vec::new(), 1).unwrap();
-        encoder.window_log(window_log).unwrap();
-        io::copy(&mut LINE.as_bytes(), &mut encoder).unwrap();
-        pipe(encoder.finish().unwrap())
-    });
+    let [largest, larger] = [26, 27].map(|window_log| pipe(zstd_with_window(window_log, LINE)));
     assert_eq!(largest.text(), LINE);
     assert_eq!(larger.missing(), ["needs too much memory to decompress; unpack it with zstd first"]);
 }

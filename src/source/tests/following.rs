@@ -156,12 +156,7 @@ fn files_that_a_full_listing_leaves_out_are_not_read_again() {
 
 #[test]
 fn a_wide_window_is_allowed_only_before_files_are_tailed() {
-    let wide = |text: &str| {
-        let mut encoder = ::zstd::Encoder::new(Vec::new(), 1).unwrap();
-        encoder.window_log(26).unwrap();
-        encoder.write_all(text.as_bytes()).unwrap();
-        encoder.finish().unwrap()
-    };
+    let wide = |text| zstd_with_window(26, text);
     let root = folder(&[("app.log", b"one"), ("app.log.2.zst", &wide("old"))]);
     let mut follower = Follower::new(vec![root.path().into()]);
     assert_eq!(settle(&mut follower), ["0 is app.log", "0: one", "whole: old"]);
