@@ -6,13 +6,13 @@ use std::path::PathBuf;
 
 use super::{Signatures, built_in_files};
 use crate::correlate::Scanned;
+use crate::evidence::{Scope, Topic};
+use crate::input::Input;
 use crate::scan::{Pass, ScanOptions};
 use crate::signature::lint::{Rigour, lint};
 use crate::signature::load::{self, Problem, Source};
 use crate::signature::schema::{Kind, Signature};
 use crate::signature::{Database, SignatureId, template};
-use crate::source::Input;
-use crate::tally::{Scope, Topic};
 
 /// The outcome of checking signature files.
 #[derive(Clone, Debug, Default)]

@@ -2,8 +2,8 @@
 
 use super::Check;
 use crate::facts::Facts;
+use crate::logs::{Parser, Section, SectionSink, Sink};
 use crate::model::{Origin, Record, Stamp};
-use crate::parse::{Parser, Section, SectionSink, Sink};
 use crate::signature::load::{self, Source};
 use crate::signature::schema::FORMAT;
 

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::{Scanned, Timeline};
+use crate::evidence::{Cell, Span, Topic};
 use crate::facts::Facts;
+use crate::logs::command::is_name;
 use crate::matching::Values;
 use crate::model::object::COMPONENT;
 use crate::model::report::Status;
 use crate::model::{ObjectRef, RecordKind, Timestamp};
-use crate::parse::command::is_name;
 use crate::signature::schema::Signature;
 use crate::signature::{Database, ReasonId, SignatureId, template};
-use crate::tally::{Cell, Span, Topic};
 
 const WORKLOAD_KINDS: [&str; 7] = ["Pod", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"];
 

@@ -154,7 +154,7 @@ fn order(members: &mut [usize], findings: &[Finding<'_>]) {
     members.sort_by_key(|&index| {
         let finding = &findings[index];
         let states_the_reason =
-            finding.reason.is_some() && finding.cell.topic == crate::tally::Topic::Fault(finding.id, finding.reason);
+            finding.reason.is_some() && finding.cell.topic == crate::evidence::Topic::Fault(finding.id, finding.reason);
         (
             finding.is_noise,
             !finding.is_open(),

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use super::finding::{Finding, Who};
 use super::{Scanned, Timeline};
+use crate::evidence::{Cell, Span, Topic};
 use crate::matching::Recovers;
 use crate::model::Timestamp;
 use crate::signature::Database;
-use crate::tally::{Cell, Span, Topic};
 
 const MOST_RECOVERIES_COMPARED: usize = 2000;
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Finding;
+use crate::evidence::Span;
 use crate::model::RecordKind;
 use crate::model::report::Severity;
-use crate::tally::Span;
 
 /// The findings that count together towards a threshold: one signature, as one writer or object saw it.
 pub(super) fn runs(findings: &[Finding<'_>]) -> impl Iterator<Item = Vec<usize>> + use<> {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::evidence::{Sources, Span, Tally, Times};
 use crate::model::report::Skipped;
 use crate::model::{Location, Stamp, Timestamp};
-use crate::tally::{Sources, Span, Tally, Times};
 
 /// A source up to this long is taken for something that a person chose and pasted.
 pub(super) const LONGEST_PASTE: u64 = 400;

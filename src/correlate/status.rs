@@ -7,12 +7,12 @@ use super::recovery::Recoveries;
 use super::run::{Run, runs};
 use super::scanned::LONGEST_PASTE;
 use super::{Scanned, Timeline, present};
+use crate::evidence::{Cell, Tick};
 use crate::facts::Health;
 use crate::model::report::Status;
 use crate::model::{ObjectRef, RecordKind, Timestamp};
 use crate::signature::Database;
 use crate::signature::schema::Kind;
-use crate::tally::{Cell, Tick};
 
 /// Quiet shows recovery once it has lasted this long, and this many times the fault's own rhythm.
 const QUIET_SECONDS: u64 = 120;

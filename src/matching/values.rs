@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::cache::prefetch;
+use crate::logs::command::is_name;
 use crate::memory::{Weigh, allocation};
-use crate::parse::command::is_name;
 use crate::signature::Database;
 
 /// Sorted by name. The first value given for a name stays.

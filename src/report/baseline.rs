@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
+use crate::evidence::Templates;
 use crate::model::report::{Change, Coverage, Incident, Report, Subject};
-use crate::tally::Templates;
 
 /// Something is worse at this many times the rate, and this many more hits.
 const WORSE_FACTOR: f64 = 2.0;

@@ -2,9 +2,9 @@
 
 use super::{Builder, MOST_INCIDENTS};
 use crate::correlate::{Group, Scanned};
+use crate::evidence::{CutRecords, MEMORY_FOR_NAMES, MOST_STREAMS, Span};
+use crate::logs::LONGEST_RECORD;
 use crate::model::report::{Coverage, Skipped, TimePart};
-use crate::parse::LONGEST_RECORD;
-use crate::tally::{CutRecords, MEMORY_FOR_NAMES, MOST_STREAMS, Span};
 
 const TOO_MANY_OBJECTS: &str = "too many objects to keep; the rest were matched, but not compared";
 const TOO_MANY_EVENTS: &str = "too many events to keep; the rest were matched, but not compared with their objects";

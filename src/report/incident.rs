@@ -6,13 +6,13 @@ use super::Builder;
 use super::coverage::assumed;
 use super::remediation::{Advisor, Lists};
 use crate::correlate::{Branch, Finding, Group};
+use crate::evidence::Span;
 use crate::matching::Values;
 use crate::model::Timestamp;
 use crate::model::object::COMPONENT;
 use crate::model::report::{Bucket, Evidence, Incident, Status, Subject, Symptom};
 use crate::signature::schema::Kind;
 use crate::signature::template;
-use crate::tally::Span;
 
 const MOST_SUBJECTS: usize = 20;
 const MOST_VALUES: usize = 10;

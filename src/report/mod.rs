@@ -11,11 +11,11 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(crate) use baseline::compare;
 
 use crate::correlate::{self, Correlation, Group, Scanned};
+use crate::evidence::Sample;
 use crate::model::Timestamp;
 use crate::model::report::{Evidence, Harmless, Incident, Report, SCHEMA, Status, Unexplained};
 use crate::redact::Redactor;
 use crate::signature::{Database, template};
-use crate::tally::Sample;
 
 const MOST_INCIDENTS: usize = 500;
 

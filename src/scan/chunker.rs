@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use crossbeam_channel::Sender;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::parse::line::starts_record;
+use crate::logs::line::starts_record;
 
 pub(super) const LONGEST_LINE: usize = 1 << 20;
 /// How many lines to look back through for the start of a record.

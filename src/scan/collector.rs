@@ -11,10 +11,10 @@ use super::holders::{FREE_SHARE, Holders};
 use super::lines::scan_lines;
 use super::worker::Outcome;
 use crate::correlate::Scanned;
+use crate::evidence::{self, Recorder, Tally};
+use crate::logs::{Parser, Section, SectionSink};
 use crate::memory::{Weigh, Window};
 use crate::model::report::Skipped;
-use crate::parse::{Parser, Section, SectionSink};
-use crate::tally::{self, Recorder, Tally};
 
 const MOST_SKIPPED: usize = 200;
 /// What following one more file takes, in both threads.
@@ -94,7 +94,7 @@ impl<'a> Collector<'a> {
         let room = budget.saturating_sub(of_files).max(budget / 2);
         // Only the latest source can be open and not followed.
         let latest = self.open.values_mut().next_back().and_then(|open| open.tally.as_mut());
-        *was_over_budget |= tally::fit(&mut latest.into_iter().chain([tally]).collect::<Vec<_>>(), room);
+        *was_over_budget |= evidence::fit(&mut latest.into_iter().chain([tally]).collect::<Vec<_>>(), room);
     }
 
     fn add(&mut self, source: u32, chunk: Chunk, scanned_ahead: Option<(Parser, Tally)>) {
@@ -241,11 +241,11 @@ mod tests {
 
     use super::*;
     use crate::Signatures;
+    use crate::evidence::Scope;
+    use crate::input::SourceInfo;
     use crate::matching::Knowledge;
     use crate::model::Origin;
     use crate::redact::Redactor;
-    use crate::source::SourceInfo;
-    use crate::tally::Scope;
 
     #[test]
     fn a_source_starts_in_its_first_section_however_far_the_workers_have_got() {

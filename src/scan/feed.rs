@@ -14,10 +14,10 @@ use super::chunker::{Chunk, Chunker, READ_SIZE, Totals};
 use super::holders::Holders;
 use super::shared_file::{OpenFile, SharedFile};
 use super::worker::{Job, Outcome, Task};
+use crate::input::follow::{self, Follower};
+use crate::input::{self, Input, SourceInfo, Visitor};
+use crate::logs::Section;
 use crate::model::report::Skipped;
-use crate::parse::Section;
-use crate::source::follow::{self, Follower};
-use crate::source::{self, Input, SourceInfo, Visitor};
 
 /// Between looks at followed files, or at whether the scan was stopped.
 const PAUSE: Duration = Duration::from_millis(200);
@@ -95,7 +95,7 @@ impl Feed {
                 other => others.push(other),
             }
         }
-        source::walk(others, &mut self);
+        input::walk(others, &mut self);
         let mut follower = (!paths.is_empty()).then(|| Follower::new(paths));
         while let Some(follower) = follower.as_mut().filter(|_| !self.cancelled()) {
             let is_behind = follower.poll(&mut self);

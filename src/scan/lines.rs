@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 use memchr::memmem;
 
 use super::survey::{Line, Lines};
+use crate::evidence::Recorder;
+use crate::logs::line::{Glance, Quiet, glance, straighten};
+use crate::logs::{LONGEST_RECORD, Parser, PlainLine, SectionSink};
 use crate::matching::Shape;
-use crate::parse::line::{Glance, Quiet, glance, straighten};
-use crate::parse::{LONGEST_RECORD, Parser, PlainLine, SectionSink};
-use crate::tally::Recorder;
 
 /// This many lines are looked up together, so that their waits for memory overlap.
 const BATCH: usize = 32;

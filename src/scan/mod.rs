@@ -28,12 +28,12 @@ pub use options::{Observer, Progress, ScanOptions, TimeBound};
 
 use crate::Signatures;
 use crate::correlate::Scanned;
+use crate::evidence::{Recorder, Scope};
+use crate::input::Input;
 use crate::matching::{Index, Knowledge};
 use crate::model::report::Report;
 use crate::redact::Redactor;
 use crate::report::{self, Presentation};
-use crate::source::Input;
-use crate::tally::{Recorder, Scope};
 use buffers::Buffers;
 use collector::Collector;
 use feed::{Feed, Message, Shared};

@@ -3,9 +3,9 @@
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
+use crate::logs::clock;
 use crate::model::Timestamp;
 use crate::model::report::{LiveEvent, Report, Severity};
-use crate::parse::clock;
 
 /// How to scan.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 
 use tempfile::NamedTempFile;
 
-use crate::source::Input;
+use crate::input::Input;
 
 /// Copies what it reads to a file.
 struct Tee(Box<dyn Read + Send>, File);

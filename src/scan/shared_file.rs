@@ -90,8 +90,8 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
+    use crate::logs::Section;
     use crate::model::Origin;
-    use crate::parse::Section;
 
     /// A line that is still going on when the scan is stopped.
     struct Stopping(Option<Sender<Infallible>>);

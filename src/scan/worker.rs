@@ -11,10 +11,10 @@ use super::chunker::Chunk;
 use super::feed::{LatestSection, lock};
 use super::lines::scan_lines;
 use super::shared_file::SharedFile;
+use crate::evidence::{Recorder, Tally};
+use crate::logs::{Parser, Section};
 use crate::memory::Weigh;
 use crate::model::Origin;
-use crate::parse::{Parser, Section};
-use crate::tally::{Recorder, Tally};
 
 /// A chunk with more sections is left to the collector, which would seldom find the guess right anyway.
 const MOST_QUEUED_SECTIONS: usize = 500;

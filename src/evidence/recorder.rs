@@ -1,0 +1,243 @@
+//! Matches each record and adds the outcome to a tally.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use super::sample::floor;
+use super::{Cell, CutRecords, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
+use crate::facts::Facts;
+use crate::logs::line::Quiet;
+use crate::logs::{PlainLine, Section, SectionSink, Sink, is_recorded_whole};
+use crate::matching::{Hit, Knowledge, Matcher, Routine, Shape, Values, Verdict};
+use crate::memory::Packed;
+use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
+use crate::redact::Redactor;
+use crate::signature::schema::{Kind, Signature};
+use crate::signature::{Database, template};
+
+const LONGEST_VALUE: usize = 200;
+/// Values that say whom a hit is about, or that links may need. Hits that differ in one are counted apart.
+const IDENTIFYING: [&str; 8] = ["pod", "namespace", "node", "service", "host", "group", "volume", "claim"];
+
+pub(crate) struct Recorder<'a> {
+    pub matcher: Matcher<'a>,
+    database: &'a Database,
+    verdict: Verdict,
+    scope: Scope,
+    redactor: Redactor,
+    tally: Tally,
+    start: Location,
+    stream: Stream,
+    template: String,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(knowledge: &'a Knowledge<'a>, scope: Scope, redactor: Redactor) -> Self {
+        let (verdict, tally, start, stream, template) = Default::default();
+        let (matcher, database) = (Matcher::new(knowledge), &knowledge.index.database);
+        Self { matcher, database, verdict, scope, redactor, tally, start, stream, template }
+    }
+
+    /// All that has been recorded since the last call.
+    pub fn take(&mut self) -> Tally {
+        self.leave_section();
+        std::mem::take(&mut self.tally)
+    }
+
+    /// Records what the facts imply, each in the section where its object was described.
+    pub fn conclude(&mut self, from: &Tally) -> Tally {
+        let concluded = from.facts.conclusions();
+        for (at, reason) in concluded.gaps {
+            self.tally.add_gap(at.source, reason);
+        }
+        for doubt in concluded.withheld.into_iter().filter(|doubt| self.scope.includes(doubt, &Values::default())) {
+            self.tally.add_gap(doubt.at.source, doubt.text);
+        }
+        for record in concluded.records {
+            self.start = from.streams.start_of(record.at);
+            self.record(&record);
+        }
+        self.stream = Stream::default();
+        self.take()
+    }
+
+    /// Does what recording the line would, if that is nothing or counting one more of a harmless kind. Its time and writer
+    /// are not noted.
+    pub fn count_if_routine(&mut self, line: Quiet<'_>, shape: Shape) -> bool {
+        let decode = || Some(line.klog_text()).filter(|text| is_recorded_whole(text));
+        match line.is_plain_klog().then(|| self.matcher.routine(shape, line.level, decode)).flatten() {
+            Some(Routine::Nothing) => true,
+            Some(Routine::Harmless(id)) if self.scope.includes_all() => {
+                self.tally.harmless.get_mut(&id).map(|known| known.count += 1).is_some()
+            }
+            _ => false,
+        }
+    }
+
+    fn note_writer(&mut self, origin: &Arc<Origin>) {
+        if origin.pod.is_some() && self.stream.last_writer.as_ref().is_none_or(|last| !Arc::ptr_eq(last, origin)) {
+            self.stream.last_writer = Some(origin.clone());
+        }
+    }
+
+    fn leave_section(&mut self) {
+        let stream = std::mem::take(&mut self.stream);
+        if stream.last.is_some() || stream.last_trouble.is_some() || stream.last_writer.is_some() {
+            self.tally.streams.add(self.start, Packed::new(&stream));
+        }
+    }
+
+    fn add_verdict(&mut self, record: &Record, verdict: &Verdict) {
+        for (recovers, values) in &verdict.recoveries {
+            let topic = Topic::Recovery(*recovers);
+            self.add_to_cell(self.cell_key(topic, record, values, None), topic, record, values, None);
+        }
+        if verdict.hit.is_none() && !is_trouble(record) {
+            return;
+        }
+        if !self.scope.includes(record, &verdict.values) {
+            self.tally.out_of_scope += 1;
+            return;
+        }
+        match verdict.hit.as_ref().map(|hit| (hit, &self.database.signatures[hit.signature])) {
+            None => self.add_unexplained(record),
+            Some((hit, signature)) if signature.kind.is_fault() => {
+                self.add_hit(record, hit, &verdict.values, signature)
+            }
+            Some((_, signature)) if signature.kind == Kind::MissingData => {
+                return self.incomplete(&template::prose(&signature.summary, |_| &[]));
+            }
+            Some((hit, _)) => {
+                let harmless = || Harmless { count: 0, values: shortened(&verdict.values, self.redactor) };
+                self.tally.harmless.entry(hit.signature).or_insert_with(harmless).count += 1;
+                return;
+            }
+        }
+        self.stream.last_trouble = Some((record.at.line, record.time));
+    }
+
+    fn add_hit(&mut self, record: &Record, hit: &Hit, values: &Values, signature: &Signature) {
+        let topic = Topic::Fault(hit.signature, hit.reason);
+        let key = self.cell_key(topic, record, values, Some(signature));
+        if self.matcher.takes_shortcuts()
+            && are_short(values)
+            && self.tally.cells.add_lone(key, self.start, record, values, hit)
+        {
+            return;
+        }
+        self.add_to_cell(key, topic, record, values, Some(hit));
+    }
+
+    fn cell_key(&self, topic: Topic, record: &Record, values: &Values, signature: Option<&Signature>) -> u64 {
+        let mut key = foldhash::quality::FixedState::default().build_hasher();
+        (topic, self.start, record.kind, &record.origin, &record.object).hash(&mut key);
+        let identifies =
+            |name: &str| IDENTIFYING.contains(&name) || signature.is_none_or(|signature| names_apart(signature, name));
+        values.iter().filter(|(name, _)| identifies(name)).for_each(|value| value.hash(&mut key));
+        key.finish()
+    }
+
+    fn add_to_cell(&mut self, key: u64, topic: Topic, record: &Record, values: &Values, hit: Option<&Hit>) {
+        let (start, redactor) = (self.start, self.redactor);
+        let add = |cell: &mut Cell| {
+            cell.add(record);
+            if cell.wants_row(values) {
+                cell.add_row(shortened(values, redactor));
+            }
+            if let Some(hit) = hit {
+                cell.add_sample(hit, || Sample::new(record, hit.span.clone(), hit.reason_span.clone(), redactor));
+            }
+        };
+        self.tally.cells.add(key, || Cell::new(topic, start, record), add);
+    }
+
+    fn add_unexplained(&mut self, record: &Record) {
+        let sample = || Sample::new(record, 0..0, None, self.redactor);
+        self.stream.unexplained += 1;
+        templates::mask(&record.text, &mut self.template);
+        self.tally.templates.add(&self.template, sample);
+        if matches!(record.kind, RecordKind::Log | RecordKind::Command)
+            && self.tally.last_errors.len() < MOST_LAST_ERRORS
+        {
+            self.tally.last_errors.insert((self.start, record.origin.clone()), sample());
+        }
+    }
+}
+
+/// Whether the signature groups by this value, or names its subject with it.
+fn names_apart(signature: &Signature, name: &str) -> bool {
+    let in_subject =
+        signature.subject.as_ref().is_some_and(|subject| subject.name.contains(name) || subject.kind.contains(name));
+    in_subject || signature.group_by.iter().any(|grouped| grouped == name)
+}
+
+fn are_short(values: &Values) -> bool {
+    values.as_parts().0.len() <= LONGEST_VALUE || values.iter().all(|(_, value)| value.len() <= LONGEST_VALUE)
+}
+
+/// Secrets are masked first, since a cut one may no longer be recognised.
+fn shortened(values: &Values, redactor: Redactor) -> Values {
+    if are_short(values) {
+        return values.clone();
+    }
+    values.changed(|name, value| {
+        if value.len() <= LONGEST_VALUE {
+            return Some(value.to_owned());
+        }
+        let masked = Redactor { anonymize: false, ..redactor }.value(name, value);
+        Some(format!("{}…", &masked[..floor(&masked, LONGEST_VALUE - 3)]))
+    })
+}
+
+fn is_trouble(record: &Record) -> bool {
+    let least =
+        if matches!(record.kind, RecordKind::Log | RecordKind::Command) { Level::Error } else { Level::Warning };
+    record.level >= Some(least)
+}
+
+impl Sink for Recorder<'_> {
+    fn record(&mut self, record: &Record) {
+        self.note_writer(&record.origin);
+        let mut verdict = std::mem::take(&mut self.verdict);
+        self.matcher.judge(record, &mut verdict);
+        self.add_verdict(record, &verdict);
+        self.verdict = verdict;
+    }
+
+    fn pass_over(&mut self, origin: &Arc<Origin>) {
+        self.note_writer(origin);
+    }
+
+    fn note_cut_record(&mut self, at: Location) {
+        self.tally.add_cut_records(CutRecords { count: 1, first: at });
+    }
+
+    fn facts(&mut self) -> &mut Facts {
+        &mut self.tally.facts
+    }
+
+    fn incomplete(&mut self, reason: &str) {
+        self.tally.add_gap(self.start.source, reason.to_owned());
+    }
+}
+
+impl SectionSink for Recorder<'_> {
+    fn enter(&mut self, section: &Section) {
+        self.leave_section();
+        self.start = section.start;
+        self.stream.origin = section.origin.clone();
+    }
+
+    fn tick(&mut self, line: u64, time: Option<Stamp>) {
+        self.stream.first.get_or_insert((line, time));
+        self.stream.last = Some((line, time));
+    }
+
+    fn is_known_plain(&self, line: PlainLine<'_>) -> bool {
+        self.matcher.recalls(line.text, line.setting)
+    }
+
+    fn note_plain(&mut self, line: PlainLine<'_>) {
+        self.matcher.note(line.text, line.setting);
+    }
+}

@@ -1,0 +1,286 @@
+//! What a parsed object, or a fragment of one, says.
+
+use serde_json::{Value, json};
+
+use super::pod;
+use super::value::{Fields, scalar};
+use crate::facts::object::{ClaimTemplate, Detail, Object, QuotaUse, ServicePort};
+use crate::kubectl::Output;
+use crate::kubectl::condition::Condition;
+use crate::kubectl::context::Context;
+use crate::kubectl::event::{Event, container_in};
+use crate::kubectl::state::State;
+use crate::kubectl::text::{access_mode, owned};
+use crate::model::{Location, ObjectRef};
+
+/// The kind and namespace of what was read.
+#[derive(Default)]
+pub(super) struct Found {
+    pub kind: Option<String>,
+    pub namespace: Option<String>,
+}
+
+/// The items of a typed list have no `kind`, and in YAML the list's own comes last.
+fn kind_by_shape(item: &Value) -> Option<&'static str> {
+    let (spec, status) = (item.at("spec"), item.at("status"));
+    let shapes = [
+        ("Event", item.has("involvedObject") || item.has("regarding")),
+        ("Pod", spec.has("containers")),
+        ("Node", status.has("allocatable") || status.has("daemonEndpoints")),
+        ("Service", spec.has("clusterIP") || spec.has("externalName")),
+        ("Deployment", spec.has("template") && spec.has("strategy")),
+        ("StatefulSet", spec.has("podManagementPolicy")),
+        ("DaemonSet", status.has("desiredNumberScheduled")),
+        ("Job", spec.has("template") && spec.has("backoffLimit")),
+        ("CronJob", spec.has("jobTemplate")),
+        ("ReplicaSet", spec.has("template") && spec.at("selector").has("matchLabels")),
+        ("PersistentVolume", spec.has("persistentVolumeReclaimPolicy")),
+        ("PersistentVolumeClaim", spec.has("accessModes")),
+        ("StorageClass", item.has("provisioner")),
+        ("Endpoints", item.has("subsets")),
+        ("ResourceQuota", spec.has("hard")),
+        ("APIService", spec.has("groupPriorityMinimum")),
+        ("CustomResourceDefinition", status.has("acceptedNames")),
+        ("Namespace", spec.has("finalizers")),
+    ];
+    shapes.into_iter().find(|(_, fits)| *fits).map(|(kind, _)| kind)
+}
+
+/// Puts a fragment where it belongs in a status. `None` if it is no part of one.
+fn as_status(fragment: &Value) -> Option<Value> {
+    let has_any = |value: &Value, keys: &[&str]| keys.iter().any(|key| value.has(key));
+    let is_container = |value: &Value| {
+        ["state", "lastState"].iter().any(|key| has_any(value.at(key), &["waiting", "running", "terminated"]))
+    };
+    let is_condition =
+        |value: &Value| value.has("type") && (value.has("lastTransitionTime") || !condition_status(value).is_empty());
+    let items = fragment.as_array().map_or(std::slice::from_ref(fragment), Vec::as_slice);
+    if fragment.at("status").is_object() {
+        Some(fragment.at("status").clone())
+    } else if items.iter().any(is_container) {
+        Some(json!({ "containerStatuses": items }))
+    } else if items.iter().any(is_condition) {
+        Some(json!({ "conditions": items }))
+    } else if fragment.at("waiting").has("reason") || fragment.at("terminated").has("exitCode") {
+        Some(json!({ "containerStatuses": [{ "state": fragment }] }))
+    } else {
+        has_any(fragment, &["conditions", "containerStatuses", "initContainerStatuses", "phase"])
+            .then(|| fragment.clone())
+    }
+}
+
+/// Gives the records and facts of an item. `None` if it is not Kubernetes' and said nothing.
+pub(super) fn read(
+    item: &Value,
+    kind: Option<&str>,
+    context: &Context,
+    at: Location,
+    out: &mut dyn Output,
+) -> Option<Found> {
+    let metadata = item.at("metadata");
+    let kind = Some(item.text("kind")).filter(|kind| !kind.is_empty()).or(kind).or_else(|| kind_by_shape(item));
+    // An error body and an audit event look like objects, but are log text.
+    if kind == Some("Status") || item.has("auditID") {
+        return None;
+    }
+    if item.has("involvedObject") || item.has("regarding") {
+        event(item, at).emit(out);
+        return Some(Found::default());
+    }
+    let is_object = item.has("apiVersion") && item.has("kind") && !item.has("msg")
+        || (metadata.has("name") && (item.has("spec") || metadata.has("uid") || metadata.has("creationTimestamp")));
+    if is_object && kind == Some("CustomResourceDefinition") {
+        return Some(Found::default());
+    }
+    let fragment = if is_object { None } else { Some(as_status(item)?) };
+    let status = fragment.as_ref().unwrap_or(item.at("status"));
+    let owners = metadata.list("ownerReferences");
+    let owner = owners.iter().find(|owner| owner.at("controller") == true).or(owners.first());
+    let mut state = State {
+        kind: kind.map(str::to_owned),
+        namespace: metadata.scalar("namespace"),
+        name: metadata.scalar("name"),
+        deleting: metadata.has("deletionTimestamp"),
+        object: Object {
+            detail: Detail::Document,
+            created: metadata.time("creationTimestamp"),
+            owner: owner.map(|owner| ObjectRef::new(owner.text("kind"), None, owner.text("name"))),
+            labels: is_object.then(|| metadata.map("labels")),
+            at,
+            ..Object::default()
+        },
+        ..State::default()
+    };
+    add_status(status, at, &mut state);
+    add_spec(item, status, at, &mut state);
+    state.identify(context);
+    let found = Found { kind: state.kind.clone(), namespace: state.namespace.clone() };
+    let is_recognised = is_object || !state.conditions.is_empty() || !state.containers.is_empty();
+    // A manifest is what someone wants to exist, which is not evidence that it does.
+    if is_object
+        && !metadata.has("uid")
+        && !metadata.has("resourceVersion")
+        && state.object.created.is_none()
+        && is_blank(status)
+    {
+        return Some(Found::default());
+    }
+    (state.emit(out) || is_recognised).then_some(found)
+}
+
+fn is_blank(status: &Value) -> bool {
+    status.as_object().is_none_or(|fields| fields.is_empty())
+}
+
+fn event(item: &Value, at: Location) -> Event {
+    let about = item.get("involvedObject").unwrap_or(item.at("regarding"));
+    let source = item.get("source").unwrap_or(item.at("deprecatedSource"));
+    let first_of = |keys: &[&str]| keys.iter().find_map(|key| item.time(key));
+    let first_time = first_of(&["firstTimestamp", "deprecatedFirstTimestamp", "eventTime"]);
+    let last_time =
+        item.at("series").time("lastObservedTime").or(first_of(&["lastTimestamp", "deprecatedLastTimestamp"]));
+    let namespace = about.scalar("namespace");
+    Event {
+        warning: item.text("type") != "Normal",
+        reason: item.text("reason").to_owned(),
+        message: item.first_text(&["message", "note"]).to_owned(),
+        object: about.scalar("name").map(|name| ObjectRef::new(about.text("kind"), namespace.as_deref(), &name)),
+        namespace,
+        node: source.scalar("host"),
+        container: container_in(about.text("fieldPath")),
+        time: last_time.or(first_time).or(item.at("metadata").time("creationTimestamp")),
+        first_time,
+        repeats: item
+            .at("series")
+            .number("count")
+            .or(item.number("count"))
+            .or(item.number("deprecatedCount"))
+            .unwrap_or(0),
+        at,
+        ..Event::default()
+    }
+}
+
+fn condition_status(condition: &Value) -> &str {
+    match condition.at("status") {
+        Value::Bool(true) => "True",
+        Value::Bool(false) => "False",
+        Value::String(status) if matches!(&**status, "True" | "False" | "Unknown") => status,
+        _ => "",
+    }
+}
+
+fn add_status(status: &Value, at: Location, state: &mut State) {
+    // Gateway API routes keep their conditions by parent.
+    let nested = status.list("parents").iter().chain(status.list("listeners")).flat_map(|part| part.list("conditions"));
+    for condition in status.list("conditions").iter().chain(nested).filter(|condition| condition.is_object()) {
+        if !condition.has("type") {
+            // The paste stops before the last key.
+            (state.reason, state.message) = (condition.text("reason").to_owned(), condition.text("message").to_owned());
+            continue;
+        }
+        state.conditions.push(Condition {
+            name: condition.text("type").to_owned(),
+            // Argo CD lists only the conditions that hold.
+            status: if condition.has("status") { condition_status(condition) } else { "True" }.to_owned(),
+            reason: condition.text("reason").to_owned(),
+            message: condition.text("message").to_owned(),
+            since: condition.time("lastTransitionTime"),
+            at,
+        });
+    }
+    let message = status.first_text(&["message", "errorMessage", "failureMessage", "failureReason", "error"]);
+    let mut nested = ["error", "attachError", "operationState"].into_iter().map(|key| status.at(key).text("message"));
+    let message = if message.is_empty() { nested.find(|text| !text.is_empty()).unwrap_or_default() } else { message };
+    state.phase = status.first_text(&["phase", "state"]).to_owned();
+    if !message.is_empty() || status.has("reason") {
+        (state.reason, state.message) = (status.text("reason").to_owned(), message.to_owned());
+    }
+}
+
+fn add_spec(item: &Value, status: &Value, at: Location, state: &mut State) {
+    let spec = item.at("spec");
+    let object = &mut state.object;
+    match state.kind.as_deref() {
+        Some("Pod") | None => {
+            object.pod = spec.has("containers").then(|| Box::new(pod::spec(spec)));
+            object.node = spec.scalar("nodeName");
+            // A pod on the host's network has its node's address.
+            object.address = status.scalar("podIP").filter(|_| spec.at("hostNetwork") != true);
+            state.containers = pod::containers(spec, status, at);
+        }
+        Some(kind @ ("Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "ReplicationController" | "Job")) => {
+            let template = spec.at("template");
+            let mut pod = pod::spec(template.at("spec"));
+            pod.labels = Some(template.at("metadata").map("labels"));
+            object.pod = template.is_object().then(|| Box::new(pod));
+            state.containers = pod::containers(template.at("spec"), &Value::Null, at);
+            object.claim_templates = spec.list("volumeClaimTemplates").iter().map(claim_template).collect();
+            if kind != "Job" && !is_blank(status) {
+                object.replicas = spec.number("replicas").or(status.number("desiredNumberScheduled"));
+                state.ready = status.number("readyReplicas").or(status.number("numberReady")).or(Some(0));
+                state.updated = (kind == "Deployment").then(|| status.number("updatedReplicas").unwrap_or(0));
+            }
+        }
+        Some("Service") => {
+            object.address = owned(spec.text("clusterIP"));
+            object.selector = spec.is_object().then(|| spec.map("selector"));
+            let port = |port: &Value| {
+                Some(ServicePort {
+                    port: pod::port(port, "port")?,
+                    target: port.scalar("targetPort").or(port.scalar("port")),
+                })
+            };
+            object.ports = spec.list("ports").iter().filter_map(port).collect();
+        }
+        Some("Endpoints") => {
+            object.has_endpoints = Some(item.list("subsets").iter().any(|subset| !subset.list("addresses").is_empty()));
+        }
+        Some("APIService") => {
+            let service = spec.at("service");
+            object.refers_to =
+                service.scalar("name").map(|name| ObjectRef::new("Service", Some(service.text("namespace")), &name));
+        }
+        Some("Node") => {
+            object.cordoned = Some(spec.at("unschedulable") == true);
+            object.taints = Some(spec.list("taints").iter().map(pod::taint).collect());
+            object.allocatable = status.map("allocatable");
+        }
+        Some("PersistentVolume" | "PersistentVolumeClaim") => {
+            let holder = spec.at("claimRef");
+            object.class = Some(spec.text("storageClassName").to_owned());
+            object.size =
+                spec.at("capacity").scalar("storage").or(spec.at("resources").at("requests").scalar("storage"));
+            object.access_modes = access_modes(spec);
+            object.selector = Some(spec.at("selector").map("matchLabels"));
+            object.volume = spec.scalar("volumeName");
+            object.refers_to = holder
+                .scalar("name")
+                .map(|name| ObjectRef::new("PersistentVolumeClaim", Some(holder.text("namespace")), &name));
+        }
+        Some("StorageClass") => {
+            object.provisioner = item.scalar("provisioner");
+            object.binds_at_once = item.scalar("volumeBindingMode").map(|mode| mode == "Immediate");
+        }
+        Some("ResourceQuota") => {
+            let usage = |(resource, hard): (String, String)| {
+                Some(QuotaUse { used: status.at("used").scalar(&resource)?, resource, hard })
+            };
+            object.quota = status.map("hard").into_iter().filter_map(usage).collect();
+        }
+        Some(_) => {}
+    }
+}
+
+fn access_modes(spec: &Value) -> Vec<String> {
+    spec.list("accessModes").iter().filter_map(scalar).map(|mode| access_mode(&mode)).collect()
+}
+
+fn claim_template(template: &Value) -> ClaimTemplate {
+    let spec = template.at("spec");
+    ClaimTemplate {
+        name: template.at("metadata").text("name").to_owned(),
+        size: spec.at("resources").at("requests").scalar("storage"),
+        access_modes: access_modes(spec),
+    }
+}

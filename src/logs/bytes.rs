@@ -1,0 +1,120 @@
+//! Quick scans of the short runs of bytes that every line is probed for.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x32, u8x64};
+
+/// ASCII letters and digits, and some punctuation.
+pub(crate) struct Alphabet([bool; 256]);
+
+impl Alphabet {
+    pub const fn with(punctuation: &[u8]) -> Self {
+        let (mut members, mut at) = ([false; 256], 0);
+        while at < members.len() {
+            members[at] = (at as u8).is_ascii_alphanumeric();
+            at += 1;
+        }
+        at = 0;
+        while at < punctuation.len() {
+            members[punctuation[at] as usize] = true;
+            at += 1;
+        }
+        Self(members)
+    }
+
+    /// The members that `text` starts with, and the rest.
+    pub fn split<'a>(&self, text: &'a str) -> (&'a str, &'a str) {
+        let end = text.bytes().position(|byte| !self.0[usize::from(byte)]);
+        end.and_then(|end| text.split_at_checked(end)).unwrap_or((text, ""))
+    }
+}
+
+/// At most `length` bytes from the start.
+pub(crate) fn head(text: &str, length: usize) -> &[u8] {
+    &text.as_bytes()[..text.len().min(length)]
+}
+
+/// `memchr` for a byte that is usually near the start, where calling it costs more than the search.
+#[inline]
+pub(crate) fn find_near(byte: u8, bytes: &[u8]) -> Option<usize> {
+    let Some((near, far)) = bytes.split_first_chunk::<64>() else { return memchr::memchr(byte, bytes) };
+    match dispatch!(Level::baseline(), simd => u8x64::from_slice(simd, near).simd_eq(byte).to_bitmask()) {
+        0 => Some(near.len() + memchr::memchr(byte, far)?),
+        found => Some(found.trailing_zeros() as usize),
+    }
+}
+
+/// Whether all bytes are ASCII, and none starts a terminal code. Unlike `is_ascii`, it has no slow tail.
+#[inline]
+pub(crate) fn is_plain_ascii(bytes: &[u8]) -> bool {
+    let Some(last) = bytes.last_chunk::<32>() else { return bytes.is_ascii() && !bytes.contains(&0x1b) };
+    dispatch!(Level::baseline(), simd => {
+        let odd = |block: &[u8; 32]| {
+            let block = u8x32::from_slice(simd, block);
+            block.simd_ge(0x80) | block.simd_eq(0x1b)
+        };
+        bytes.as_chunks().0.iter().fold(odd(last), |found, block| found | odd(block)).to_bitmask() == 0
+    })
+}
+
+const ONES: u64 = u64::MAX / 255;
+
+/// How many digits `bytes` starts with.
+pub(crate) fn leading_digits(bytes: &[u8]) -> usize {
+    let mut count = 0;
+    for eight in bytes.as_chunks().0 {
+        let values = u64::from_le_bytes(*eight) ^ (ONES * u64::from(b'0'));
+        // A carry spoils only the bytes after the first that is no digit.
+        let others = (values.wrapping_add(ONES * (128 - 10)) | values) & (ONES << 7);
+        count += others.trailing_zeros() as usize / 8;
+        if others != 0 {
+            return count;
+        }
+    }
+    count + bytes[count..].iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
+/// The first word, and what follows it with its leading space.
+pub(crate) fn word(text: &str) -> (&str, &str) {
+    let text = text.trim_ascii_start();
+    let has_blank = |bytes: &[u8; 8]| {
+        let bytes = u64::from_le_bytes(*bytes);
+        bytes.wrapping_sub(ONES * u64::from(b' ' + 1)) & !bytes & (ONES << 7) != 0
+    };
+    let solid = 8 * text.as_bytes().as_chunks().0.iter().take_while(|bytes| !has_blank(bytes)).count();
+    let end = text.as_bytes()[solid..].iter().position(u8::is_ascii_whitespace);
+    end.and_then(|end| text.split_at_checked(solid + end)).unwrap_or((text, ""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_odd_byte_is_found_wherever_it_stands() {
+        for (length, at) in (0..100).flat_map(|length| (0..=length).map(move |at| (length, at))) {
+            for odd in [0x1b, 0x80, 0xff] {
+                let bytes: Vec<_> = (0..length).map(|place| if place == at { odd } else { 0x7f }).collect();
+                assert_eq!(is_plain_ascii(&bytes), at == length);
+            }
+        }
+    }
+
+    #[test]
+    fn digits_end_at_any_other_byte() {
+        for (length, byte) in (0..20).flat_map(|length| (0..=u8::MAX).map(move |byte| (length, byte))) {
+            let bytes = [&b"90817263540918273645"[..length], &[byte], b"7 and more"].concat();
+            assert_eq!(leading_digits(&bytes), if byte.is_ascii_digit() { length + 2 } else { length });
+            assert_eq!(leading_digits(&bytes[..length]), length);
+        }
+    }
+
+    #[test]
+    fn a_word_ends_at_white_space_alone_whatever_its_length() {
+        for length in 0..20 {
+            let first = format!("é{}\u{1}!", "x".repeat(length));
+            for rest in ["", " and more words", "\tx", "\n"] {
+                assert_eq!(word(&format!("  {first}{rest}")), (first.as_str(), rest));
+            }
+        }
+    }
+}
