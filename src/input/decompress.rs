@@ -7,8 +7,11 @@ use flate2::bufread::GzDecoder;
 use liblzma::bufread::XzDecoder;
 use liblzma::stream::{CONCATENATED, Stream};
 
-use super::limits::{Budget, Limits};
-use crate::memory::Window;
+use super::Refusal;
+use super::limits::Usage;
+
+/// That of `zstd --long=31`, which is the most that zstd can write. A window takes memory only as it fills.
+const ZSTD_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Codec {
@@ -19,20 +22,6 @@ pub(super) enum Codec {
 }
 
 impl Codec {
-    /// Whether its decoder takes megabytes.
-    pub fn has_window(self) -> bool {
-        self != Self::Gzip
-    }
-
-    /// A size that the window of the stream that starts with `head` does not exceed.
-    pub fn window_bound(self, head: &[u8]) -> u64 {
-        let exceeds = |size: &u64| {
-            let first_byte = || decoder(self, head, size.ilog2())?.read(&mut [0]);
-            matches!(self, Self::Xz | Self::Zstd) && first_byte().is_err_and(|error| lacks_memory(&error))
-        };
-        Window::BOUNDS.into_iter().find(|size| !exceeds(size)).unwrap_or(u64::MAX)
-    }
-
     fn name(self) -> &'static str {
         match self {
             Self::Gzip => "gzip",
@@ -43,59 +32,45 @@ impl Codec {
     }
 }
 
-pub(super) fn open<'a>(
-    codec: Codec,
-    stored: impl Read + 'a,
-    limits: &Limits,
-    budget: Rc<Budget>,
-) -> io::Result<Expanded<Box<dyn Read + 'a>>> {
-    let decoder = decoder(codec, BufReader::with_capacity(64 << 10, stored), limits.window_log)?;
-    Ok(Expanded::new(codec.name(), decoder, budget))
-}
-
-fn decoder<'a>(codec: Codec, stored: impl BufRead + 'a, window_log: u32) -> io::Result<Box<dyn Read + 'a>> {
-    Ok(match codec {
+pub(super) fn open<'a>(codec: Codec, stored: impl Read + 'a, usage: Rc<Usage>) -> io::Result<impl Read + 'a> {
+    let stored = BufReader::with_capacity(64 << 10, stored);
+    let decoder: Box<dyn Read> = match codec {
         Codec::Gzip => Box::new(GzipMembers(Some(GzDecoder::new(stored)))),
         Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(stored)),
         Codec::Xz => {
-            let window_and_state = (1 << window_log) + (256 << 10);
-            Box::new(Xz(XzDecoder::new_stream(stored, Stream::new_stream_decoder(window_and_state, CONCATENATED)?)))
+            let decoder = XzDecoder::new_stream(stored, Stream::new_stream_decoder(u64::MAX, CONCATENATED)?);
+            Box::new(Xz { decoder, failure: None })
         }
         Codec::Zstd => {
             let mut decoder = zstd::Decoder::with_buffer(stored)?;
-            decoder.window_log_max(window_log)?;
+            decoder.window_log_max(ZSTD_WINDOW_LOG)?;
             Box::new(decoder)
         }
-    })
-}
-
-fn lacks_memory(error: &io::Error) -> bool {
-    error.kind() == ErrorKind::OutOfMemory || error.to_string().contains("memory")
+    };
+    Ok(Expanded::new(codec.name(), decoder, usage))
 }
 
 /// A decoder's output. Its first error is final.
 pub(super) struct Expanded<R> {
     format: &'static str,
     decoder: R,
-    budget: Rc<Budget>,
+    usage: Rc<Usage>,
     failure: Option<(ErrorKind, String)>,
 }
 
 impl<R: Read> Expanded<R> {
-    pub fn new(format: &'static str, decoder: R, budget: Rc<Budget>) -> Self {
-        Self { format, decoder, budget, failure: None }
+    pub fn new(format: &'static str, decoder: R, usage: Rc<Usage>) -> Self {
+        Self { format, decoder, usage, failure: None }
     }
 
     fn explain(&self, error: &io::Error) -> (ErrorKind, String) {
-        let (format, text) = (self.format, error.to_string());
         // An outer layer's error, or the disk's, is already the cause.
-        let passed_on = error.raw_os_error().is_some() || text.ends_with("read in part");
-        match error.kind() {
-            kind if passed_on || kind == ErrorKind::UnexpectedEof => (kind, text),
-            _ if lacks_memory(error) => {
-                (ErrorKind::Other, format!("needs too much memory to decompress; unpack it with {format} first"))
-            }
-            _ => (ErrorKind::Other, format!("damaged {format} data; read in part")),
+        let is_explained = error.raw_os_error().is_some() || error.get_ref().is_some_and(|inner| inner.is::<Refusal>());
+        let (format, kind) = (self.format, error.kind());
+        match kind {
+            _ if is_explained || kind == ErrorKind::UnexpectedEof => (kind, error.to_string()),
+            ErrorKind::InvalidData | ErrorKind::InvalidInput => (kind, format!("damaged {format} data; read in part")),
+            _ => (kind, format!("{format} failed ({error}); read in part")),
         }
     }
 }
@@ -104,9 +79,9 @@ impl<R: Read> Read for Expanded<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         loop {
             if let Some((kind, text)) = &self.failure {
-                return Err(io::Error::new(*kind, text.clone()));
+                return Err(io::Error::new(*kind, Refusal(text.clone())));
             }
-            match self.decoder.read(out).and_then(|count| self.budget.expand(count as u64).map(|()| count)) {
+            match self.decoder.read(out).and_then(|count| self.usage.count_expanded(count as u64).map(|()| count)) {
                 Ok(count) => return Ok(count),
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => self.failure = Some(self.explain(&error)),
@@ -115,15 +90,22 @@ impl<R: Read> Read for Expanded<R> {
     }
 }
 
-/// Hands on what was decoded just before damage, which liblzma's reader drops. The next read still fails.
-struct Xz<R>(XzDecoder<R>);
+/// Hands on what was decoded just before damage, which liblzma's reader drops, and fails at the next read.
+struct Xz<R> {
+    decoder: XzDecoder<R>,
+    failure: Option<io::Error>,
+}
 
 impl<R: BufRead> Read for Xz<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let earlier = self.0.total_out();
-        self.0.read(out).or_else(|error| match self.0.total_out() - earlier {
+        self.failure.take().map_or(Ok(()), Err)?;
+        let earlier = self.decoder.total_out();
+        self.decoder.read(out).or_else(|error| match self.decoder.total_out() - earlier {
             0 => Err(error),
-            count => Ok(count as usize),
+            count => {
+                self.failure = Some(error);
+                Ok(count as usize)
+            }
         })
     }
 }

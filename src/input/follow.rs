@@ -20,9 +20,6 @@ const BYTES_PER_POLL: u64 = 1 << 20;
 const FINGERPRINT: u64 = 256;
 /// Polls for which a file that has gone is still read, since its writer may not have let go of it.
 const GRACE_POLLS: u32 = 10;
-const WINDOWED: [&str; 4] = ["xz", "txz", "zst", "tzst"];
-/// Of a decoder beside tailed files: 8 MiB, as for plain `xz`.
-const WINDOW_LOG_BESIDE_TAILS: u32 = 23;
 
 /// Receives what a [`Follower`] finds. Files that cannot be tailed, such as compressed ones, go to the [`Visitor`].
 pub(crate) trait Sink: Visitor {
@@ -39,7 +36,6 @@ pub(crate) trait Sink: Visitor {
 /// Reads files from their start, then whatever is added to them.
 pub(crate) struct Follower {
     paths: Vec<PathBuf>,
-    pub(super) limits: Limits,
     tails: BTreeMap<PathBuf, Tail>,
     /// Files that need no more reading, for as long as they exist.
     finished: HashSet<FileId>,
@@ -65,7 +61,6 @@ impl Follower {
     pub fn new(paths: Vec<PathBuf>) -> Self {
         Self {
             paths,
-            limits: Limits::for_following(),
             tails: BTreeMap::new(),
             finished: HashSet::new(),
             waiting: HashMap::new(),
@@ -77,9 +72,7 @@ impl Follower {
 
     /// Hands over what is new. True if more is waiting, so that the caller should poll again without a pause.
     pub fn poll(&mut self, sink: &mut dyn Sink) -> bool {
-        let listing = Listing::of(&self.paths, &self.limits);
-        let (mut files, mut skipped) = (Vec::from_iter(listing.files.iter()), Vec::from_iter(listing.skipped.iter()));
-        files.sort_by(|a, b| a.path().cmp(b.path()));
+        let Listing { files, mut skipped } = Listing::of(&self.paths, Limits::default().files);
         skipped.sort();
         // A path is missing for a moment in every rotation.
         skipped.retain(|skipped| !self.tails.contains_key(Path::new(&skipped.source)));
@@ -89,33 +82,28 @@ impl Follower {
         self.reported = skipped;
 
         let present: HashSet<_> = files.iter().map(|file| file.id).collect();
-        // A file that a cut listing leaves out may still be there, and must not be read again when it comes back in.
-        self.finished.retain(|id| listing.is_cut || present.contains(id));
+        // A file in a folder that could not be listed may still be there, and must not be read a second time.
+        let is_cut = self.reported.iter().any(|skipped| skipped.incomplete && Path::new(&skipped.source).is_dir());
+        self.finished.retain(|id| is_cut || present.contains(id));
         self.waiting.retain(|id, _| present.contains(id));
-        let mut more = self.read_tails(&files, &present, listing.is_cut, sink);
-        // In a rollout, the logs of new pods come while those of the old ones are in their grace.
-        let leaving = self.tails.values().filter(|tail| tail.polls_gone > 0).count();
-        let most_tails = self.limits.tails + leaving.min(self.limits.tails.div_ceil(4));
+        let mut more = self.read_tails(&files, &present, is_cut, sink);
 
         let tailed: HashSet<_> = self.tails.values().map(|tail| tail.id).collect();
         let mut neighbours = None;
         let is_known = |file: &Listed| {
-            tailed.contains(&file.id) || self.finished.contains(&file.id) || self.tails.contains_key(file.path())
+            tailed.contains(&file.id) || self.finished.contains(&file.id) || self.tails.contains_key(&file.path)
         };
-        let new = files.iter().filter(|file| !is_known(file) && (!file.regular || file.size > 0));
-        // There is room for a wide window only while nothing is tailed, so those that may need one go first.
-        let (windowed, others): (Vec<_>, Vec<_>) =
-            new.partition(|file| file.path().extension().is_some_and(|end| WINDOWED.iter().any(|known| end == *known)));
-        for file in windowed.into_iter().chain(others) {
+        let new: Vec<_> = files.iter().filter(|file| !is_known(file) && (!file.regular || file.size > 0)).collect();
+        for file in new {
             if sink.cancelled() {
                 break;
             }
-            let neighbours = neighbours.get_or_insert_with(|| walker::neighbours(files.iter().cloned()));
-            match self.take_up(file, neighbours, self.tails.len() < most_tails, sink) {
+            let neighbours = neighbours.get_or_insert_with(|| walker::neighbours(&files));
+            match self.start_reading(file, neighbours, sink) {
                 Ok(behind) => more |= behind,
                 Err(error) => {
                     self.finished.insert(file.id);
-                    report(file.path(), &error, sink);
+                    report(&file.path, &error, sink);
                 }
             }
         }
@@ -127,7 +115,7 @@ impl Follower {
         let mut more = false;
         let tailed: HashMap<_, _> = self.tails.iter().map(|(path, tail)| (tail.id, path.clone())).collect();
         self.tails.retain(|path, tail| {
-            let at_path = files.binary_search_by(|file| file.path().cmp(path)).ok().and_then(|at| files.get(at));
+            let at_path = files.binary_search_by(|file| file.path.cmp(path)).ok().and_then(|at| files.get(at));
             // Until the new file has something in it, the writer may still be on the old one.
             let successor = at_path.filter(|file| file.id != tail.id && file.size > 0 && file.regular);
             // What arrives at `app.log.1` is the old `app.log`, not new text.
@@ -163,13 +151,7 @@ impl Follower {
     }
 
     /// Starts on a file that has not been seen before. True if more of it is waiting.
-    fn take_up(
-        &mut self,
-        listed: &Listed,
-        neighbours: &Neighbours,
-        has_room: bool,
-        sink: &mut dyn Sink,
-    ) -> io::Result<bool> {
+    fn start_reading(&mut self, listed: &Listed, neighbours: &Neighbours, sink: &mut dyn Sink) -> io::Result<bool> {
         if !listed.regular {
             return Err(io::Error::other("a pipe cannot be followed; it is read live without --follow"));
         }
@@ -179,37 +161,28 @@ impl Follower {
             sink.skipped(Skipped { source: item.name, reason: why.reason.into(), incomplete: why.incomplete });
             return Ok(false);
         }
-        let file = File::open(listed.path())?;
+        let file = File::open(&listed.path)?;
         let mut peek = Peek::new(&file);
         peek.fill_until(|head| head.len() >= sniff::HEAD);
         let content = sniff::content(peek.head());
-        if self.started && self.is_rotated_copy(listed.path(), peek.head(), content) {
+        if self.started && self.is_rotated_copy(&listed.path, peek.head(), content) {
             self.finished.insert(listed.id);
             return Ok(false);
         }
         let info = item.info(peek.head(), neighbours);
         let is_log = listed.named || relevance::by_content(&item.path, peek.head()).is_none();
         let is_tailable = content == Content::Text && is_log && !info.structured && export::detect(&mut peek).is_none();
-        if is_tailable && has_room {
+        if is_tailable {
             let (index, id) = (self.next_index, listed.id);
             self.next_index += 1;
             sink.opened(index, info);
             let tail = Tail { index, file, id, offset: 0, head: Vec::new(), former_head: Vec::new(), polls_gone: 0 };
             // An error comes again, and is reported, at the next poll.
-            return Ok(self.tails.entry(listed.path().into()).or_insert(tail).read(sink).unwrap_or(false));
+            return Ok(self.tails.entry(listed.path.clone()).or_insert(tail).read(sink).unwrap_or(false));
         }
-        // A log may never stop growing.
-        if is_tailable || !self.started || self.waiting.insert(listed.id, listed.size) == Some(listed.size) {
+        if !self.started || self.waiting.insert(listed.id, listed.size) == Some(listed.size) {
             self.finished.insert(listed.id);
-            let mut limits = Limits::default();
-            if !self.tails.is_empty() {
-                limits.window_log = WINDOW_LOG_BESIDE_TAILS;
-            }
-            Walker::new(limits, sink, None, Neighbours::default()).file(listed);
-            if is_tailable {
-                let reason = format!("{} files are followed already; this one was read once", self.limits.tails);
-                sink.skipped(Skipped { source: info.name, reason, incomplete: true });
-            }
+            Walker::new(Limits::default(), sink, None, Neighbours::default()).file(listed);
         }
         Ok(false)
     }

@@ -17,18 +17,12 @@ const GENERIC: &str = "all app application bundle capture case cluster combined 
 const RANCHER_NAMESPACES: [&str; 7] =
     ["cert-manager", "default", "fleet-default", "fleet-local", "ingress-nginx", "kube-public", "tigera-operator"];
 
-/// These take 5 MiB. Past it, a file that repeats another may be read too.
-const MOST_NEIGHBOURS: usize = 450_000;
-
 /// The non-empty files known to be in the input: all of a folder or zip, and a tar as far as it has been read.
 #[derive(Default)]
 pub(super) struct Neighbours(HashSet<u64>);
 
 impl Neighbours {
     pub fn add(&mut self, path: &str) {
-        if self.0.len() >= MOST_NEIGHBOURS {
-            return;
-        }
         self.0.insert(xxh3_64(path.as_bytes()));
         if let [root @ .., pod, container, _] = parts(path).as_slice()
             && let Some((namespace, pod)) = pod_folder(pod)
@@ -83,6 +77,15 @@ pub(super) fn origin(path: &str, head: &[u8], neighbours: &Neighbours) -> Origin
         .unwrap_or_else(|| from_file_name(file));
     origin.node = node(folders, file).map(str::to_owned);
     origin
+}
+
+/// Whether the path is one that the kubelet or a collector gives to a log.
+pub(super) fn is_collected_log(folders: &[&str], file: &str, head: &[u8]) -> bool {
+    container_link(file).is_some()
+        || matches!(folders, [.., pod, _] if pod_folder(pod).is_some())
+        || collected_pod_log(folders, file, head).is_some()
+        || saved_pod_log(folders, file).is_some()
+        || node(folders, file).is_some()
 }
 
 fn of_pod(namespace: Option<&str>, pod: Option<&str>, container: Option<&str>, previous: bool) -> Origin {

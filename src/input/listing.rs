@@ -1,28 +1,18 @@
 //! Finds the files under the paths that the user named, each once and in a fixed order.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
-use std::ffi::{OsStr, OsString};
+use std::collections::{HashSet, VecDeque};
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cause;
-use super::limits::Limits;
-use crate::memory::{Shelf, Weigh, allocation};
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
 
-/// Files are sorted within runs that take this much memory: some 30,000 files of a bundle.
-const RUN: usize = 8 << 20;
-/// How many folders are allowed for each file that is.
-const FOLDERS_PER_FILE: usize = 2;
-
 /// Tells files apart whatever their names. The birth time tells a reused inode from its last owner.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct FileId(u64);
 
 impl FileId {
@@ -46,151 +36,94 @@ impl FileId {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(super) struct Listed {
-    /// Serde refuses a `PathBuf` that is not UTF-8.
-    path: OsString,
+    pub path: PathBuf,
     pub id: FileId,
     pub size: u64,
     pub modified: Option<Timestamp>,
     /// Given as an argument, not found in a folder.
     pub named: bool,
+    /// How many parts at the end of the path lie below the argument that led to it.
+    pub depth: usize,
     /// Not a pipe or device.
     pub regular: bool,
     link: bool,
 }
 
-impl Listed {
-    pub fn path(&self) -> &Path {
-        Path::new(&self.path)
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Listing {
-    pub files: Shelf<Listed>,
-    pub skipped: Shelf<Skipped>,
-    /// A limit left files out.
-    pub is_cut: bool,
-}
-
-/// A folder that is yet to be listed. Those in one parent share its path.
-struct Queued {
-    parent: Rc<Path>,
-    name: OsString,
+    pub files: Vec<Listed>,
+    pub skipped: Vec<Skipped>,
 }
 
 #[derive(Default)]
 struct Lister {
     listing: Listing,
-    queue: VecDeque<Queued>,
-    /// Found, and not yet sorted.
-    run: Vec<Listed>,
-    run_weight: usize,
-    named: HashSet<FileId>,
+    /// Folders that are yet to be listed, each with its depth below its argument.
+    queue: VecDeque<(PathBuf, usize)>,
     /// Files and folders.
     seen: HashSet<FileId>,
-    /// How many more may be found in folders. Whatever is skipped counts as a file.
-    files_left: usize,
-    folders_left: usize,
-    /// For the names in the queue and in the folder being listed.
-    memory_for_names: usize,
-    queue_weight: usize,
-    path_bytes_left: usize,
+    /// How many more files and folders may be found in folders.
+    room: usize,
 }
 
 impl Listing {
-    pub fn of(paths: &[PathBuf], limits: &Limits) -> Self {
-        let folders_left = limits.files.saturating_mul(FOLDERS_PER_FILE);
-        let mut lister = Lister {
-            files_left: limits.files,
-            folders_left,
-            memory_for_names: limits.names,
-            path_bytes_left: limits.paths,
-            ..Lister::default()
-        };
+    pub fn of(paths: &[PathBuf], most_files: usize) -> Self {
+        let mut lister = Lister { room: most_files, ..Lister::default() };
         let mut paths: Vec<_> = paths.iter().collect();
         paths.sort_by_key(|path| (path.is_symlink(), path.as_os_str()));
         paths.dedup_by_key(|path| path.as_os_str());
         for path in paths {
             match fs::metadata(path) {
-                Ok(metadata) if metadata.is_dir() => lister.enqueue(Path::new("").into(), path.into(), true),
-                Ok(metadata) => lister.add(path, &metadata, true, path.is_symlink()),
+                Ok(metadata) if metadata.is_dir() => lister.queue.push_back((path.clone(), 0)),
+                Ok(metadata) => lister.add(path, &metadata, 0, path.is_symlink()),
                 Err(error) => lister.skip(path, &cause(&error), true),
             }
         }
-        while let Some(Queued { parent, name }) = lister.queue.pop_front() {
-            lister.queue_weight -= weight(&name);
-            let folder = parent.join(name);
-            match lister.list(&folder) {
+        while let Some((folder, depth)) = lister.queue.pop_front() {
+            match lister.list(&folder, depth) {
                 Ok(true) => {}
                 Ok(false) => {
-                    let excess = if lister.is_full() {
-                        "too many long names".into()
-                    } else {
-                        format!("over {} files", limits.files)
-                    };
-                    lister.skip(&folder, &format!("the folders hold {excess}; the rest were not read"), true);
-                    lister.listing.is_cut = true;
+                    let reason = format!("the folders hold over {most_files} files; the rest were not read");
+                    lister.skip(&folder, &reason, true);
                     break;
                 }
                 Err(error) => lister.skip(&folder, &cause(&error), true),
             }
         }
-        lister.finish_run();
-        lister.listing
+        lister.finish()
     }
 }
 
 impl Lister {
-    /// Returns false if the limit was reached.
-    fn list(&mut self, folder: &Path) -> io::Result<bool> {
+    /// Returns false, having listed nothing, if the folder would pass the limit.
+    fn list(&mut self, folder: &Path, depth: usize) -> io::Result<bool> {
         if !self.seen.insert(FileId::of(folder, &fs::metadata(folder)?)) {
             if folder.is_symlink() {
                 self.skip(folder, "a link to a folder that is already read", false);
             }
             return Ok(true);
         }
-        // One more than can be taken shows that there are too many.
-        let most = self.files_left.max(self.folders_left).saturating_add(1);
-        let room = self.memory_for_names.saturating_sub(self.queue_weight);
-        let (names, is_all) = first_names(folder, most, room)?;
-        if !is_all {
-            self.skip(folder, "holds too many names to list; the last were not read", true);
-            self.listing.is_cut = true;
-        }
-        let folder = Rc::from(folder);
-        Ok(names.into_iter().all(|name| !self.is_full() && self.visit(&folder, name)))
-    }
-
-    fn is_full(&self) -> bool {
-        self.path_bytes_left == 0
-            || self.listing.files.weight() + self.listing.skipped.weight() > self.memory_for_names / 3
-    }
-
-    fn enqueue(&mut self, parent: Rc<Path>, name: OsString, at_back: bool) {
-        self.queue_weight += weight(&name);
-        let folder = Queued { parent, name };
-        if at_back { self.queue.push_back(folder) } else { self.queue.push_front(folder) }
+        let entries = fs::read_dir(folder)?.take(self.room.saturating_add(1));
+        let mut names = entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+        let Some(room) = self.room.checked_sub(names.len()) else { return Ok(false) };
+        self.room = room;
+        names.sort();
+        names.into_iter().for_each(|name| self.visit(folder, folder.join(name), depth + 1));
+        Ok(true)
     }
 
     /// Real folders go to the front of the queue and links to the back, so a folder is read under its real name.
-    fn visit(&mut self, folder: &Rc<Path>, name: OsString) -> bool {
-        let path = folder.join(&name);
-        let (link, metadata) = (path.is_symlink(), fs::metadata(&path));
-        let is_folder = metadata.as_ref().is_ok_and(Metadata::is_dir);
-        let left = if is_folder { &mut self.folders_left } else { &mut self.files_left };
-        let Some(fewer) = left.checked_sub(1) else { return false };
-        *left = fewer;
-        if !is_folder {
-            self.path_bytes_left = self.path_bytes_left.saturating_sub(path.as_os_str().len());
-        }
-        match metadata {
-            Ok(metadata) if metadata.is_file() => self.add(&path, &metadata, false, link),
-            Ok(_) if !is_folder => self.skip(&path, "a pipe, socket or device", false),
-            Ok(_) if name == ".git" => self.skip(&path, "not logs: a Git repository", false),
+    fn visit(&mut self, folder: &Path, path: PathBuf, depth: usize) {
+        let link = path.is_symlink();
+        match fs::metadata(&path) {
+            Ok(metadata) if metadata.is_file() => self.add(&path, &metadata, depth, link),
+            Ok(metadata) if !metadata.is_dir() => self.skip(&path, "a pipe, socket or device", false),
+            Ok(_) if path.ends_with(".git") => self.skip(&path, "not logs: a Git repository", false),
             Ok(_) if link && leads_up(&path, folder) => self.skip(&path, "a link that loops", false),
-            Ok(_) => self.enqueue(folder.clone(), name, link),
+            Ok(_) if link => self.queue.push_back((path, depth)),
+            Ok(_) => self.queue.push_front((path, depth)),
             Err(error) if link && error.kind() == io::ErrorKind::NotFound => {
                 self.skip(&path, "a link to a missing file", path.extension().is_some_and(|end| end == "log"));
             }
@@ -199,64 +132,44 @@ impl Lister {
             }
             Err(error) => self.skip(&path, &cause(&error), true),
         }
-        true
     }
 
-    fn add(&mut self, path: &Path, metadata: &Metadata, named: bool, link: bool) {
+    fn add(&mut self, path: &Path, metadata: &Metadata, depth: usize, link: bool) {
         let (id, modified) = (FileId::of(path, metadata), metadata.modified().ok().map(Timestamp::from));
         let (size, regular) = (metadata.len(), metadata.is_file());
-        self.named.extend(named.then_some(id));
-        self.run.push(Listed { path: path.into(), id, size, modified, named, regular, link });
-        self.run_weight += size_of::<Listed>() + path.as_os_str().len();
-        if self.run_weight >= RUN {
-            self.finish_run();
-        }
+        self.listing.files.push(Listed {
+            path: path.into(),
+            id,
+            size,
+            modified,
+            named: depth == 0,
+            depth,
+            regular,
+            link,
+        });
     }
 
     fn skip(&mut self, path: &Path, reason: &str, incomplete: bool) {
         self.listing.skipped.push(Skipped { source: path.display().to_string(), reason: reason.into(), incomplete });
     }
 
-    /// Keeps one name for each file, its real one if that is in this run.
-    fn finish_run(&mut self) {
-        let mut files = std::mem::take(&mut self.run);
-        self.run_weight = 0;
-        files.sort_by(|a, b| (a.link, a.path()).cmp(&(b.link, b.path())));
-        files.dedup_by(|a, b| a.path() == b.path());
-        files.retain(|file| {
+    /// Sorts the files and keeps one name for each: its real one rather than a link.
+    fn finish(mut self) -> Listing {
+        let mut files = std::mem::take(&mut self.listing.files);
+        let named: HashSet<_> = files.iter().filter(|file| file.named).map(|file| file.id).collect();
+        files.sort_by(|a, b| (a.link, &a.path).cmp(&(b.link, &b.path)));
+        files.dedup_by(|a, b| a.path == b.path);
+        files.retain_mut(|file| {
+            file.named = named.contains(&file.id);
             let is_new = self.seen.insert(file.id);
             if !is_new {
-                self.skip(file.path(), "another name for a file that is already read", false);
+                self.skip(&file.path, "another name for a file that is already read", false);
             }
             is_new
         });
-        files.sort_by(|a, b| a.path().cmp(b.path()));
-        for file in files {
-            self.listing.files.push(Listed { named: self.named.contains(&file.id), ..file });
-        }
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Listing { files, skipped: self.listing.skipped }
     }
-}
-
-fn weight(name: &OsStr) -> usize {
-    size_of::<Queued>() + allocation(name.len())
-}
-
-/// The first names in sorted order, however the system orders them, and whether there was room for all of the `most`.
-fn first_names(folder: &Path, most: usize, room: usize) -> io::Result<(BTreeSet<OsString>, bool)> {
-    let (mut names, mut held, mut first_left_out) = (BTreeSet::new(), 0, None);
-    for entry in fs::read_dir(folder)? {
-        let name = entry?.file_name();
-        if first_left_out.as_ref().is_none_or(|left_out| name < *left_out) {
-            held += weight(&name);
-            names.insert(name);
-        }
-        while held > room || names.len() > most {
-            first_left_out = names.pop_last();
-            held = first_left_out.as_deref().map_or(0, |name| held - weight(name));
-        }
-    }
-    let had_room = first_left_out.is_none() || names.len() == most;
-    Ok((names, had_room))
 }
 
 /// Whether a link points at the folder that holds it, or above.

@@ -9,7 +9,7 @@ mod limits;
 mod listing;
 mod peek;
 mod relevance;
-mod set_aside;
+mod snapshot;
 mod sniff;
 mod tar;
 #[cfg(test)]
@@ -17,12 +17,12 @@ mod tests;
 mod walker;
 mod zip;
 
+use std::fmt;
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use crate::memory::Window;
 use crate::model::report::Skipped;
 use crate::model::{Origin, Timestamp};
 pub use gaps::GAPS_FILE;
@@ -55,8 +55,10 @@ pub(crate) struct SourceInfo {
     pub is_whole_input: bool,
     /// More may be slow to come.
     pub is_live: bool,
-    /// Of the decoder that it comes through, at its start.
-    pub window: Window,
+    /// Its place shows that it is part of what a collector took from a whole cluster or node, not a file that a
+    /// person chose.
+    #[allow(dead_code)]
+    pub in_snapshot: bool,
 }
 
 /// Receives what [`walk`] finds, in an order that does not depend on the order of the inputs.
@@ -92,16 +94,32 @@ fn walk_within(limits: Limits, inputs: Vec<Input>, visitor: &mut dyn Visitor) {
     }
     paths.extend(roots.iter().cloned());
     readers.sort_by(|a, b| a.0.cmp(&b.0));
-    let Listing { files, skipped, .. } = Listing::of(&paths, &limits);
+    let Listing { files, skipped, .. } = Listing::of(&paths, limits.files);
     let sized = readers.is_empty() && files.iter().all(|file| file.regular);
     let total = sized.then(|| files.iter().fold(0, |sum: u64, file| sum.saturating_add(file.size)));
-    skipped.iter().for_each(|skipped| visitor.skipped(skipped));
+    skipped.into_iter().for_each(|skipped| visitor.skipped(skipped));
 
-    let mut walker = Walker::new(limits, visitor, total, walker::neighbours(files.iter()));
+    let mut walker = Walker::new(limits, visitor, total, walker::neighbours(&files));
     walker.roots = roots;
-    walker.has_one_input = files.iter().take(2).count() + readers.len() == 1;
-    files.iter().for_each(|file| walker.file(&file));
+    walker.has_one_input = files.len() + readers.len() == 1;
+    files.iter().for_each(|file| walker.file(file));
     readers.into_iter().for_each(|(name, mut reader)| walker.reader(name, &mut reader));
+}
+
+/// A failure that is already in the user's terms, so that the layers above it pass it on unchanged.
+#[derive(Debug)]
+struct Refusal(String);
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+fn refusal(reason: impl Into<String>) -> io::Error {
+    io::Error::other(Refusal(reason.into()))
 }
 
 /// A short reason for a failed read, in the user's terms.

@@ -4,22 +4,20 @@ use std::cell::Cell;
 use std::io::{self, ErrorKind, Read};
 
 use super::decompress::Expanded;
+use super::limits::LONGEST_ENTRY;
 use super::walker::{Item, LINK, Walker};
 use crate::model::{Stamp, Timestamp};
 
-/// The tar crate keeps a file's extended headers in memory, however long they say they are.
-const MAX_TAR_HEADERS: u64 = 4 << 20;
-
 impl Walker<'_> {
     pub(super) fn tar(&mut self, item: &Item, stream: &mut dyn Read) -> io::Result<()> {
-        let (allowance, failed) = (Cell::new(MAX_TAR_HEADERS), Cell::new(false));
+        let (allowance, failed) = (Cell::new(LONGEST_ENTRY), Cell::new(false));
         let mut archive = tar::Archive::new(TarStream { stream, allowance: &allowance, failed: &failed });
         // Reads on through joined archives, and up to the compressor's checksum.
         archive.set_ignore_zeros(true);
         for entry in archive.entries()? {
             let damaged = |error| if failed.get() { error } else { io::Error::other("damaged tar data; read in part") };
             let entry = entry.map_err(damaged)?;
-            self.budget.admit_member()?;
+            self.usage.count_member()?;
             allowance.set(u64::MAX);
             let (kind, size) = (entry.header().entry_type(), entry.size());
             let seconds = entry.header().mtime().ok().and_then(|seconds| i64::try_from(seconds).ok());
@@ -28,7 +26,7 @@ impl Walker<'_> {
             let mut content = Whole(entry.take(size));
             if kind.is_gnu_sparse() {
                 // Its holes come from nowhere, so they count as expansion.
-                let mut content = Expanded::new("tar", &mut content, self.budget.clone());
+                let mut content = Expanded::new("tar", &mut content, self.usage.clone());
                 self.member(&member, &mut content);
                 self.drain(&mut content)?;
             } else if kind.is_symlink() || kind.is_hard_link() {
@@ -41,7 +39,7 @@ impl Walker<'_> {
             if self.visitor.cancelled() {
                 break;
             }
-            allowance.set(MAX_TAR_HEADERS);
+            allowance.set(LONGEST_ENTRY);
         }
         Ok(())
     }
@@ -64,7 +62,8 @@ impl<R: Read> Read for Whole<R> {
     }
 }
 
-/// Bounds what the tar crate reads between files, and tells its errors from the stream's.
+/// Bounds what the tar crate reads between files, since it keeps extended headers in memory however long they are.
+/// Also tells the stream's errors from the crate's.
 struct TarStream<'a> {
     stream: &'a mut dyn Read,
     allowance: &'a Cell<u64>,

@@ -8,18 +8,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde::{Deserialize, Serialize};
 
-use super::decompress::Codec;
 use super::layout::{self, Neighbours};
-use super::limits::{Budget, Limits, Stored};
+use super::limits::{Limits, Stored, Usage};
 use super::listing::Listed;
 use super::peek::Peek;
 use super::relevance::{self, PassedOver};
-use super::set_aside::SetAside;
 use super::sniff::{self, Content};
-use super::{SourceInfo, Visitor, cause, decompress, export, gaps};
-use crate::memory::Window;
+use super::{SourceInfo, Visitor, cause, decompress, export, gaps, snapshot};
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
 
@@ -29,7 +25,7 @@ const LONGEST_NAME: usize = 4096;
 pub(super) const LINK: &str = "a link inside an archive";
 
 /// A stream, before its content is known.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(super) struct Item {
     pub name: String,
     /// The whole path with `/` between its parts, through any archives. Layouts are read from it.
@@ -37,18 +33,22 @@ pub(super) struct Item {
     pub modified: Option<Timestamp>,
     /// Asked for by the user, not found in a folder or archive.
     pub named: bool,
+    /// How many parts at the end of the path the user did not give.
+    pub found_parts: usize,
     /// More may be slow to come.
     pub live: bool,
+    /// Layers of compression and archives around it.
     pub depth: usize,
 }
 
 impl Item {
     pub fn of(file: &Listed) -> Self {
         Self {
-            name: file.path().display().to_string(),
-            path: whole_path(file.path()),
+            name: file.path.display().to_string(),
+            path: whole_path(&file.path),
             modified: file.modified.filter(|_| file.regular),
             named: file.named,
+            found_parts: file.depth,
             live: !file.regular,
             depth: 0,
         }
@@ -63,6 +63,7 @@ impl Item {
             path: format!("{}/{name}", self.path),
             modified: modified.or(self.modified),
             named: false,
+            found_parts: self.found_parts + parts.len(),
             live: false,
             depth: self.depth + 1,
         }
@@ -74,11 +75,16 @@ impl Item {
     }
 
     pub fn info(&self, head: &[u8], neighbours: &Neighbours) -> SourceInfo {
+        let origin = layout::origin(&self.path, head, neighbours);
+        // Whoever points at one pod's folder in a bundle has chosen its logs.
+        let mut found = self.path.rsplit('/').take(self.found_parts);
+        let is_chosen = self.named || origin.pod.as_ref().is_some_and(|pod| !found.any(|part| part.contains(pod)));
         SourceInfo {
             name: self.name.clone(),
-            origin: layout::origin(&self.path, head, neighbours),
+            origin,
             modified: self.modified,
             structured: !self.named && relevance::is_structured(&self.path, head),
+            in_snapshot: !is_chosen && snapshot::holds(&self.path, head, |name| neighbours.beside(&self.path, name)),
             ..SourceInfo::default()
         }
     }
@@ -89,18 +95,10 @@ fn whole_path(path: &Path) -> String {
 }
 
 /// The files that have something in them.
-pub(super) fn neighbours(files: impl Iterator<Item = Listed>) -> Neighbours {
+pub(super) fn neighbours(files: &[Listed]) -> Neighbours {
     let mut neighbours = Neighbours::default();
-    files.filter(|file| file.size > 0).for_each(|file| neighbours.add(&whole_path(file.path())));
+    files.iter().filter(|file| file.size > 0).for_each(|file| neighbours.add(&whole_path(&file.path)));
     neighbours
-}
-
-/// Of the decoder that is open.
-#[derive(Clone, Copy)]
-struct OpenWindow {
-    bound: u64,
-    /// How far the input had expanded when it was opened.
-    start: u64,
 }
 
 pub(super) struct Walker<'a> {
@@ -111,11 +109,9 @@ pub(super) struct Walker<'a> {
     pub roots: Vec<PathBuf>,
     pub has_one_input: bool,
     /// Of the input being read.
-    pub budget: Rc<Budget>,
+    pub usage: Rc<Usage>,
     /// Whether that input is a pipe, which may keep even a file inside its archive waiting.
     is_live: bool,
-    window: Option<OpenWindow>,
-    set_aside: Option<SetAside>,
     done: Arc<AtomicU64>,
     total: Option<u64>,
 }
@@ -125,17 +121,15 @@ impl<'a> Walker<'a> {
         let done = Arc::new(AtomicU64::new(0));
         visitor.progress_counter(done.clone());
         visitor.progress(0, total);
-        let budget = Budget::new(limits, None, done.clone());
+        let usage = Usage::new(limits, None, done.clone());
         Self {
             limits,
             visitor,
             neighbours,
             roots: Vec::new(),
             has_one_input: false,
-            budget,
+            usage,
             is_live: false,
-            window: None,
-            set_aside: None,
             done,
             total,
         }
@@ -143,26 +137,26 @@ impl<'a> Walker<'a> {
 
     pub fn file(&mut self, file: &Listed) {
         let mut item = Item::of(file);
-        if let Some(inside) = self.roots.iter().find_map(|root| file.path().strip_prefix(root).ok()) {
+        if let Some(inside) = self.roots.iter().find_map(|root| file.path.strip_prefix(root).ok()) {
             item.name = inside.display().to_string();
         }
         if self.visitor.cancelled() || (file.size == 0 && !file.named) {
             return;
         }
-        self.budget = Budget::new(self.limits, (file.regular && file.size > 0).then_some(file.size), self.done.clone());
+        self.usage = Usage::new(self.limits, (file.regular && file.size > 0).then_some(file.size), self.done.clone());
         self.is_live = item.live;
         let result = if self.passes_over(&item) { Ok(()) } else { self.open(&item, file) };
-        self.budget.finish();
-        self.finish_input(&item, result);
+        self.usage.finish();
+        self.end_item(&item, result);
     }
 
     fn open(&mut self, item: &Item, file: &Listed) -> io::Result<()> {
-        let opened = File::open(file.path()).map_err(|error| match error.kind() {
+        let opened = File::open(&file.path).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => io::Error::other("removed during the scan"),
             _ => error,
         })?;
         let large = (file.regular && file.size >= LARGE_FILE).then(|| opened.try_clone().ok()).flatten();
-        let mut stored = Stored(opened, self.budget.clone());
+        let mut stored = Stored(opened, self.usage.clone());
         let mut stream = Peek::new(&mut stored);
         // A zip on disk is read in place.
         if file.regular && stream.more() && sniff::content(stream.head()) == Content::Zip {
@@ -175,32 +169,17 @@ impl<'a> Walker<'a> {
         if self.visitor.cancelled() {
             return;
         }
-        self.budget = Budget::new(self.limits, None, self.done.clone());
-        let item = Item { path: name.clone(), name, modified: None, named: true, live: true, depth: 0 };
+        self.usage = Usage::new(self.limits, None, self.done.clone());
+        let item = Item { path: name.clone(), name, modified: None, named: true, found_parts: 0, live: true, depth: 0 };
         self.is_live = true;
-        let result = self.stream(&item, &mut Stored(reader, self.budget.clone()), None);
-        self.finish_input(&item, result);
-    }
-
-    /// Reads the files that were set aside, and those that they in turn set aside.
-    fn finish_input(&mut self, input: &Item, result: io::Result<()>) {
-        self.settle(input, result);
-        self.is_live = false;
-        while let Some(waiting) = self.set_aside.take() {
-            let result = waiting.read_each(|item, content| {
-                self.budget.check_bombs()?;
-                let result = self.stream(item, content, None);
-                self.settle(item, result);
-                Ok(!self.visitor.cancelled())
-            });
-            self.settle(input, result);
-        }
+        let result = self.stream(&item, &mut Stored(reader, self.usage.clone()), None);
+        self.end_item(&item, result);
     }
 
     /// Reads a file of an archive. Its failure is its own: the archive goes on.
     pub fn member(&mut self, item: &Item, content: &mut dyn Read) {
         let result = if self.passes_over(item) { Ok(()) } else { self.stream(item, content, None) };
-        self.settle(item, result);
+        self.end_item(item, result);
     }
 
     fn passes_over(&mut self, item: &Item) -> bool {
@@ -211,7 +190,7 @@ impl<'a> Walker<'a> {
         self.visitor.skipped(Skipped { source: item.name.clone(), reason: reason.into(), incomplete });
     }
 
-    fn settle(&mut self, item: &Item, result: io::Result<()>) {
+    fn end_item(&mut self, item: &Item, result: io::Result<()>) {
         if let Err(error) = result {
             self.skip(item, &cause(&error), true);
         }
@@ -236,7 +215,10 @@ impl<'a> Walker<'a> {
             Content::Compressed(_) | Content::Tar | Content::Zip if item.depth >= self.limits.depth => {
                 Err(io::Error::other(format!("nested over {} archives deep", self.limits.depth)))
             }
-            Content::Compressed(codec) => self.compressed(item, codec, stream),
+            Content::Compressed(codec) => {
+                let mut expanded = decompress::open(codec, stream, self.usage.clone())?;
+                self.stream(&Item { depth: item.depth + 1, ..item.clone() }, &mut expanded, None)
+            }
             Content::Tar => self.tar(item, &mut stream),
             Content::Zip => self.spooled_zip(item, &mut stream),
             Content::Unreadable(reason) => Err(io::Error::other(reason)),
@@ -259,25 +241,6 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn compressed(&mut self, item: &Item, codec: Codec, mut stream: Peek<&mut dyn Read>) -> io::Result<()> {
-        let outer = self.window;
-        if outer.is_some() && codec.has_window() {
-            // Without a temporary file, spending the memory is better than losing the log.
-            self.set_aside = self.set_aside.take().or_else(|| SetAside::new().ok());
-            if let Some(waiting) = &mut self.set_aside {
-                return waiting.add(item, &mut stream, self.limits.spool);
-            }
-        }
-        let own = codec
-            .has_window()
-            .then(|| OpenWindow { bound: codec.window_bound(stream.head()), start: self.budget.expanded() });
-        let mut expanded = decompress::open(codec, stream, &self.limits, self.budget.clone())?;
-        self.window = outer.or(own);
-        let result = self.stream(&Item { depth: item.depth + 1, ..item.clone() }, &mut expanded, None);
-        self.window = outer;
-        result
-    }
-
     fn text(&mut self, item: &Item, mut text: Peek<&mut dyn Read>, large: Option<File>) -> io::Result<()> {
         let start = if text.head().starts_with(sniff::UTF8_BOM) { sniff::UTF8_BOM.len() } else { 0 };
         text.skip(start);
@@ -296,13 +259,10 @@ impl<'a> Walker<'a> {
         }
         let mut info = item.info(text.head(), &self.neighbours);
         (info.is_whole_input, info.is_live) = (self.has_one_input && item.named, self.is_live);
-        if let Some(OpenWindow { bound, start }) = self.window {
-            info.window = Window { bound, offset: self.budget.expanded().saturating_sub(start) };
-        }
         match (export::detect(&mut text), large) {
             (None, Some(mut file)) => {
                 file.seek(SeekFrom::Start(start as u64))?;
-                self.visitor.read_large(info, Box::new(self.budget.read_again(file)))
+                self.visitor.read_large(info, Box::new(self.usage.read_again(file)))
             }
             (None, _) => self.visitor.read(info, &mut text),
             (Some(format), _) => {

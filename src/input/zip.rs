@@ -1,4 +1,4 @@
-//! Walks the files of a zip without unpacking them, or holding its index.
+//! Walks the files of a zip without unpacking them.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek};
 
@@ -14,8 +14,6 @@ use super::walker::{Item, LINK, Walker};
 use crate::model::{Stamp, Timestamp};
 
 const ENCRYPTED: &str = "encrypted with a zip password; unpack it first";
-/// Files are read in the order of their names, within runs that take this much memory: some 4,000 files.
-const RUN: usize = 2 << 20;
 
 struct Member {
     item: Item,
@@ -30,19 +28,15 @@ impl Walker<'_> {
     pub(super) fn spooled_zip(&mut self, item: &Item, stream: &mut dyn Read) -> io::Result<()> {
         let mut spool = tempfile::tempfile()
             .map_err(|error| io::Error::other(format!("no temporary file to hold this zip: {}", error.kind())))?;
-        let copied = io::copy(&mut stream.take(self.limits.spool), &mut spool);
+        let copied = io::copy(stream, &mut spool);
         let read = self.zip(item, spool);
-        if copied? == self.limits.spool {
-            let limit = self.limits.spool >> 30;
-            return Err(io::Error::other(format!("a piped or nested zip over {limit} GiB; read in part")));
-        }
-        read
+        copied.and(read)
     }
 
     pub(super) fn zip(&mut self, item: &Item, mut file: impl Read + Seek) -> io::Result<()> {
         let mut buffer = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE];
         if let Ok(archive) = ZipArchive::from_seekable(&mut file, &mut buffer)
-            && self.survey_index(item, &archive, &mut buffer).unwrap_or(false)
+            && self.check_index(item, &archive, &mut buffer).unwrap_or(false)
         {
             return self.zip_by_index(item, &archive, &mut buffer);
         }
@@ -53,7 +47,7 @@ impl Walker<'_> {
 
     /// Notes its files as neighbours. Returns whether the index is whole and this zip's own: in a cut zip, the last
     /// one found can be that of another zip stored inside it.
-    fn survey_index(
+    fn check_index(
         &mut self,
         item: &Item,
         archive: &ZipArchive<impl ReaderAt>,
@@ -76,21 +70,20 @@ impl Walker<'_> {
     }
 
     fn zip_by_index(&mut self, item: &Item, archive: &ZipArchive<impl ReaderAt>, buffer: &mut [u8]) -> io::Result<()> {
-        let (mut entries, mut run, mut weight) = (archive.entries(buffer), Vec::new(), 0);
+        let (mut entries, mut members) = (archive.entries(buffer), Vec::new());
         let listed = loop {
             let entry = match entries.next_entry() {
                 Ok(Some(entry)) if !self.visitor.cancelled() => entry,
                 other => break other.map(drop).map_err(|_| io::Error::other("damaged zip index")),
             };
-            if let Err(error) = self.budget.admit_member() {
+            if let Err(error) = self.usage.count_member() {
                 break Err(error);
             }
             let member = item.member(&name_of(&entry), timestamp(entry.last_modified_dos()));
             if entry.mode().is_symlink() {
                 self.skip(&member, LINK, false);
             } else if entry.uncompressed_size_hint() > 0 {
-                weight += size_of::<Member>() + member.name.len() + member.path.len();
-                run.push(Member {
+                members.push(Member {
                     item: member,
                     place: entry.wayfinder(),
                     method: entry.compression_method(),
@@ -98,29 +91,18 @@ impl Walker<'_> {
                     is_encrypted: entry.flags().is_encrypted(),
                 });
             }
-            // The zips around this one each hold a run too.
-            if weight >= RUN >> item.depth {
-                self.read_run(archive, std::mem::take(&mut run))?;
-                weight = 0;
-            }
         };
-        self.read_run(archive, run)?;
-        listed
-    }
-
-    fn read_run(&mut self, archive: &ZipArchive<impl ReaderAt>, mut run: Vec<Member>) -> io::Result<()> {
-        run.sort_by(|a, b| a.item.name.cmp(&b.item.name));
-        for member in run {
+        members.sort_by(|a, b| a.item.name.cmp(&b.item.name));
+        for member in members {
             if self.visitor.cancelled() {
                 break;
             }
-            self.budget.check_bombs()?;
             match member.open(archive) {
-                Ok(content) => self.member(&member.item, &mut Expanded::new("zip", content, self.budget.clone())),
+                Ok(content) => self.member(&member.item, &mut Expanded::new("zip", content, self.usage.clone())),
                 Err(reason) => self.skip(&member.item, reason, true),
             }
         }
-        Ok(())
+        listed
     }
 
     /// Reads a cut zip by the header before each file. Sizes may follow the data, as Go's do.
@@ -131,7 +113,7 @@ impl Walker<'_> {
             if !(take_byte(file, b'K')? && take_byte(file, 3)? && take_byte(file, 4)?) {
                 continue;
             }
-            self.budget.admit_member()?;
+            self.usage.count_member()?;
             let mut header = [[0; 2]; 13];
             file.read_exact(header.as_flattened_mut())?;
             let [_, flags, method, _, _, _, _, size_low, size_high, _, _, name_length, extra_length] =
@@ -144,7 +126,7 @@ impl Walker<'_> {
             let mut content: Box<dyn Read> = match method {
                 _ if flags & 1 == 1 => return Err(io::Error::other(ENCRYPTED)),
                 STORED => Box::new(Whole(file.take(size))),
-                DEFLATED => Box::new(Expanded::new("zip", DeflateDecoder::new(&mut *file), self.budget.clone())),
+                DEFLATED => Box::new(Expanded::new("zip", DeflateDecoder::new(&mut *file), self.usage.clone())),
                 _ => continue,
             };
             self.member(&member, &mut content);

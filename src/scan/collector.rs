@@ -61,7 +61,6 @@ impl<'a> Collector<'a> {
                 let (tally, writer) = ((!is_followed).then(Tally::default), Writer::of(&info.origin));
                 self.open
                     .insert(source, OpenSource { parser, section, tally, writer, bytes: 0, was_ended_early: false });
-                self.window = info.window;
                 self.scanned.sources.add(info.name, info.modified);
             }
             Message::Chunk(source, chunk) if self.open.get(&source).is_some_and(|open| open.tally.is_none()) => {

@@ -116,7 +116,6 @@ impl Feed {
     fn open(&mut self, info: SourceInfo, is_followed: bool) -> (u32, LatestSection) {
         let source = self.sources;
         self.sources = source.saturating_add(1);
-        self.is_beside_wide_window = info.window.is_wide();
         let section = Arc::new(Mutex::new(Section::of_source(source, info.origin.clone(), info.structured)));
         self.send(Message::Open { source, info, section: section.clone(), is_followed });
         (source, section)

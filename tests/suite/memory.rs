@@ -34,24 +34,6 @@ fn past_the_budget_the_heaviest_part_gives_way_at_any_thread_count() {
 }
 
 #[test]
-fn only_a_wide_window_that_is_over_half_full_lowers_the_budget() {
-    let bundle = |window_log, filler: usize| {
-        let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
-        encoder.window_log(window_log).unwrap();
-        let mut archive = tar::Builder::new(encoder);
-        for (name, content) in [("unread.pem", vec![0; filler]), ("pods.json", heavy_pods(22).into())] {
-            let mut header = tar::Header::new_gnu();
-            header.set_size(content.len() as u64);
-            archive.append_data(&mut header, name, &content[..]).unwrap();
-        }
-        archive.into_inner().unwrap().finish().unwrap()
-    };
-    for (window_log, filler, is_over) in [(26, 32 << 20, true), (26, 1, false), (25, 32 << 20, false)] {
-        assert_eq!(is_over_budget(&scan(bundle(window_log, filler))), is_over, "{window_log}, {filler}");
-    }
-}
-
-#[test]
 fn names_too_long_to_be_real_are_shortened_and_stay_apart() {
     let mut dump = Vec::new();
     for end in ["a", "b"] {

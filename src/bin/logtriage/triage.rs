@@ -30,7 +30,7 @@ pub fn run(args: &Args) -> Result<u8> {
     options.follow = args.follow;
     if args.follow {
         // Each file is held open, and shells allow as few as 256. If this fails, the coverage names the files left out.
-        let _ = rlimit::increase_nofile_limit(8192);
+        let _ = rlimit::increase_nofile_limit(u64::MAX);
     }
     // Exiting frees the signatures much faster than dropping them does.
     let triage = ManuallyDrop::new(Triage::prepare(&args.common, options)?);

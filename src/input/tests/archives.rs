@@ -45,50 +45,13 @@ fn archives_nest_on_a_pipe_and_on_disk() {
     let found = pipe(zstd(&tar(&[("./in/nested.zip", &inner), ("last.log", b"last\n")])));
     let texts: Vec<_> = found.texts.iter().map(|(info, text)| (info.name.as_str(), text.as_str())).collect();
     let expected =
-        [("-/in/nested.zip/a.log", "first\n"), ("-/last.log", "last\n"), ("-/in/nested.zip/z/b.log.xz", LINE)];
+        [("-/in/nested.zip/a.log", "first\n"), ("-/in/nested.zip/z/b.log.xz", LINE), ("-/last.log", "last\n")];
     assert_eq!((texts, &found.skipped), (expected.to_vec(), &vec![]));
     assert_eq!(found.texts[2].0.modified, Some(Timestamp(1_740_823_200)));
 
     let found = scan(&[folder(&[("download", &inner)]).path()]);
     assert_eq!(found.names(), ["a.log", "b.log.xz"]);
     assert_eq!(found.progress, (inner.len() as u64, Some(inner.len() as u64)));
-}
-
-#[test]
-fn a_file_that_needs_a_second_window_is_read_after_its_archive() {
-    let inner = xz(&tar(&[("c.zst", &zstd(b"c\n")), ("d.gz", &gzip(b"d\n"))]));
-    let archive = tar(&[("a.bz2", &bzip2(b"a\n")), ("inner", &inner), ("b.xz", &xz(b"b\n")), ("e", b"e\n")]);
-    let order = |found: Found| {
-        assert_eq!(found.skipped, []);
-        assert!(found.texts.iter().all(|(info, _)| info.modified == Some(Timestamp(1_740_823_200))));
-        found.texts.into_iter().map(|(_, text)| text).collect::<String>().replace('\n', "")
-    };
-    assert_eq!(order(pipe(xz(&archive))), "eadbc");
-    assert_eq!(order(pipe(gzip(&archive))), "adbec");
-}
-
-#[test]
-fn a_file_that_is_set_aside_is_read_as_far_as_it_was_kept() {
-    let (log, packed) = (long_log(), xz(long_log().as_bytes()));
-    let archive = tar(&[("a.xz", &xz(LINE.as_bytes())), ("b.xz", &packed)]);
-    let cut = pipe(xz(&archive[..archive.len() - packed.len() / 2]));
-    let full = pipe_within(Limits { spool: packed.len() as u64 / 2, ..Limits::default() }, xz(&archive));
-    assert!(full.missing()[0].ends_with("of nested compressed files; read in part"));
-    for found in [cut, full] {
-        assert_eq!(found.texts[0].1, LINE);
-        assert!(found.texts[1].1.len() > log.len() / 4 && log.starts_with(&found.texts[1].1));
-        assert_eq!(found.missing().last(), Some(&"cut short; read as far as it goes"));
-    }
-}
-
-#[test]
-fn a_zip_with_a_long_index_is_read_whole() {
-    let names: Vec<_> = (0..1000).rev().map(|number| format!("{number:03}{}", "x".repeat(3000))).collect();
-    let found = pipe(zip(&names.iter().map(|name| (&**name, LINE.as_bytes())).collect::<Vec<_>>()));
-    let mut read = found.names();
-    assert!(!read.is_sorted(), "it takes more than one run");
-    read.sort_by(|a, b| b.cmp(a));
-    assert_eq!((read, &found.skipped), (names.iter().map(String::as_str).collect(), &vec![]));
 }
 
 #[test]
@@ -213,16 +176,13 @@ fn forty_layers_of_gzip_stop_at_the_depth_limit() {
 }
 
 #[test]
-fn a_bomb_is_cut_off_and_the_rest_is_read() {
+fn a_bomb_ends_its_archive() {
     let limits = Limits { free_expansion: 1 << 20, ..Limits::default() };
     let bomb = gzip(&gzip(&zstd(&vec![b'a'; 1 << 20]).repeat(1000)));
-    let found = pipe_within(limits, gzip(&tar(&[("bomb", &bomb), ("after.gz", &gzip(LINE.as_bytes()))])));
-    assert_eq!(found.missing(), ["expands over 2000 times, like a decompression bomb; read in part"]);
-    assert!(found.texts[0].1.len() < 4 << 20);
-    assert_eq!(found.texts[1].1, LINE);
-
-    let found = pipe_within(limits, gzip(&tar(&[("bomb", bomb.as_slice()); 9])));
-    assert_eq!(found.missing().last(), Some(&"holds several decompression bombs; read in part"));
+    let found = pipe_within(limits, gzip(&tar(&[("before.log", LINE.as_bytes()), ("bomb", &bomb), ("more", &bomb)])));
+    assert_eq!(found.missing(), ["expands over 2000 times, like a decompression bomb; read in part"; 2]);
+    assert_eq!(found.names(), ["before.log", "bomb"]);
+    assert!(found.texts[1].1.len() < 4 << 20);
 }
 
 #[test]
@@ -231,21 +191,16 @@ fn other_limits_name_their_cause() {
     let found = pipe_within(Limits { files: 2, ..Limits::default() }, tar(&files));
     assert_eq!((found.texts.len(), found.missing()), (2, vec!["holds over 2 files; read in part"]));
 
-    let found = pipe_within(Limits { spool: 100, ..Limits::default() }, zip(&files[..1]));
-    assert!(found.texts[0].1 == LINE && found.missing()[0].starts_with("a piped or nested zip over"));
-
-    for packed in [zstd(long_log().as_bytes()), xz(LINE.as_bytes())] {
-        let found = pipe_within(Limits { window_log: 10, ..Limits::default() }, packed);
-        assert!(found.missing()[0].starts_with("needs too much memory"), "{:?}", found.skipped);
-    }
-
-    let found = pipe(tar(&[(&"a".repeat(5 << 20), b"text\n")]));
+    let found = pipe(tar(&[(&"a".repeat(17 << 20), b"text\n")]));
     assert_eq!(found.missing(), ["damaged tar data; read in part"]);
 }
 
 #[test]
-fn the_largest_window_is_64_mib() {
-    let [largest, larger] = [26, 27].map(|window_log| pipe(zstd_with_window(window_log, LINE)));
-    assert_eq!(largest.text(), LINE);
-    assert_eq!(larger.missing(), ["needs too much memory to decompress; unpack it with zstd first"]);
+fn the_widest_windows_of_zstd_and_xz_open() {
+    for window_log in [27, 31] {
+        // A frame with one raw block, written out since compressing with such a window would take gigabytes.
+        let header = [0x28, 0xb5, 0x2f, 0xfd, 0, (window_log - 10) << 3, (LINE.len() as u8) << 3 | 1, 0, 0];
+        assert_eq!(pipe([&header, LINE.as_bytes()].concat()).text(), LINE);
+    }
+    assert_eq!(pipe(liblzma::encode_all(LINE.as_bytes(), 9).unwrap()).text(), LINE);
 }

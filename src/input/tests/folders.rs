@@ -171,21 +171,10 @@ fn documents_are_structured_and_saved_errors_are_missing_data() {
 fn folders_past_the_limit_on_files_say_so() {
     let folder = folder(&[("a.log", b"a\n"), ("b.log", b"b\n"), ("c/c.log", b"c\n")]);
     for (files, names, missing) in
-        [(3, vec!["a.log", "b.log", "c.log"], 0), (2, vec!["a.log", "b.log"], 1), (1, vec!["a.log"], 1)]
+        [(4, vec!["a.log", "b.log", "c.log"], 0), (3, vec!["a.log", "b.log"], 1), (2, vec![], 1)]
     {
         let mut found = Found::default();
         walk_within(Limits { files, ..Limits::default() }, vec![Input::Path(folder.path().into())], &mut found);
         assert_eq!((found.names(), found.missing().len()), (names, missing));
     }
-}
-
-#[test]
-fn a_folder_whose_names_fill_the_memory_keeps_its_first_and_says_so() {
-    let names: Vec<_> =
-        (0..20).map(|number| format!("{:02}{}.log", number * 7 % 20, "x".repeat(number * 10))).collect();
-    let folder = folder(&names.iter().map(|name| (name.as_str(), &b"text\n"[..])).collect::<Vec<_>>());
-    let mut found = Found::default();
-    walk_within(Limits { names: 1000, ..Limits::default() }, vec![Input::Path(folder.path().into())], &mut found);
-    assert_eq!(found.names().iter().map(|name| &name[..2]).collect::<Vec<_>>(), ["00", "01", "02", "03", "04", "05"]);
-    assert_eq!(found.missing(), ["holds too many names to list; the last were not read"]);
 }

@@ -50,3 +50,31 @@ fn the_path_says_who_wrote_a_log() {
     }
     assert_eq!(pipe(tar(&[("monday/outage/logs.txt", b"text\n")])).texts[0].0.origin, Origin::default());
 }
+
+#[test]
+fn a_collectors_files_are_in_a_snapshot_unless_a_person_chose_them() {
+    let collected = [
+        "var/log/pods/shop_web-0_0a1b2c3d-11/app/3.log",
+        "kind-worker/journal.log",
+        "image/namespaces/shop/core/events.yaml",
+        "cluster-resources/nodes.json",
+        "sosreport-n1-2025/var/log/messages",
+        "resources/ns/shop/core_v1_pods.json",
+        "dump/shop/replication-controllers.json",
+        "dump/shop/pods.json",
+        "objects/pods.txt",
+        "logs/shop/web-0/app.log",
+    ];
+    let chosen = ["outage/pods.json", "outage/kubelet.log", "outage/web-7d4b9c8f6-x2k4p.txt", "logs/app.log"];
+    let files: Vec<_> = collected.iter().chain(&chosen).map(|path| (*path, b"text\n".as_slice())).collect();
+    let root = folder(&files);
+    for found in [pipe(tar(&files)), scan(&[root.path()])] {
+        assert_eq!(found.texts.len(), files.len());
+        for (info, _) in found.texts {
+            assert_eq!(info.in_snapshot, collected.iter().any(|path| info.name.ends_with(path)), "{}", info.name);
+        }
+    }
+    for (path, expected) in [("logs/shop", true), ("logs/shop/web-0", false), ("objects/pods.txt", false)] {
+        assert_eq!(scan(&[&root.path().join(path)]).texts[0].0.in_snapshot, expected, "{path}");
+    }
+}

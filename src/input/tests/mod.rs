@@ -69,13 +69,6 @@ fn pipe(bytes: impl AsRef<[u8]>) -> Found {
     pipe_within(Limits::default(), bytes)
 }
 
-fn zstd_with_window(window_log: u32, text: &str) -> Vec<u8> {
-    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
-    encoder.window_log(window_log).unwrap();
-    encoder.write_all(text.as_bytes()).unwrap();
-    encoder.finish().unwrap()
-}
-
 fn pipe_within(limits: Limits, bytes: impl AsRef<[u8]>) -> Found {
     let mut found = Found::default();
     walk_within(limits, reader(Cursor::new(bytes.as_ref().to_vec())), &mut found);
