@@ -12,9 +12,10 @@
 
 mod authoring;
 mod cache;
+mod checks;
+mod cluster;
 mod correlate;
 mod evidence;
-mod facts;
 mod input;
 mod kubectl;
 mod logs;
@@ -28,7 +29,7 @@ mod scan;
 mod signature;
 
 pub use authoring::{Check, LoadError, SignatureInfo, Signatures, check_signatures, draft_signature};
-pub use facts::mask_variable;
+pub use cluster::mask_variable;
 pub use input::{GAPS_FILE, Input};
 pub use model::report::*;
 pub use model::time::Timestamp;

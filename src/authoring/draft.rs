@@ -1,7 +1,7 @@
 //! Drafts a signature from sample lines.
 
 use super::Check;
-use crate::facts::Facts;
+use crate::cluster::Inventory;
 use crate::logs::{Parser, Section, SectionSink, Sink};
 use crate::model::{Origin, Record, Stamp};
 use crate::signature::load::{self, Source};
@@ -11,14 +11,14 @@ const MOST_EXAMPLES: usize = 3;
 const MOST_WORDS: usize = 16;
 
 #[derive(Default)]
-struct Records(Vec<Record>, Facts);
+struct Records(Vec<Record>, Inventory);
 
 impl Sink for Records {
     fn record(&mut self, record: &Record) {
         self.0.push(record.clone());
     }
 
-    fn facts(&mut self) -> &mut Facts {
+    fn inventory(&mut self) -> &mut Inventory {
         &mut self.1
     }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::facts::Facts;
+use crate::cluster::Cluster;
 use crate::model::ObjectRef;
 
 struct Callee {
@@ -37,13 +37,13 @@ pub(super) struct KnownCallees {
 }
 
 impl KnownCallees {
-    pub fn among(&mut self, called: &[ObjectRef], facts: &Facts) -> Callees {
+    pub fn among(&mut self, called: &[ObjectRef], cluster: &Cluster) -> Callees {
         let Self { objects, callees, lists } = self;
         let mut seen = HashSet::default();
         let distinct = called.iter().filter(|object| seen.insert(*object));
         let list = distinct.map(|object| shared(objects, object)).collect();
         let mut new_callee = |object: &Rc<ObjectRef>| {
-            let backends = facts.backends_of(object).iter().map(|backend| shared(objects, backend)).collect();
+            let backends = cluster.backends_of(object).iter().map(|backend| shared(objects, backend)).collect();
             Rc::new(Callee { object: object.clone(), backends })
         };
         let callee = |object: &Rc<ObjectRef>| callees.entry(object.clone()).or_insert_with_key(&mut new_callee).clone();

@@ -39,7 +39,7 @@ impl<'a> Ends<'a> {
         scanned: &'a Scanned,
         known_callees: &mut KnownCallees,
     ) -> Self {
-        let (who, facts) = (&finding.who, &scanned.tally.facts);
+        let (who, cluster) = (&finding.who, &scanned.cluster);
         let is_about_a_workload = who.named.iter().chain(&who.about).any(is_workload);
         let writer = who.writer.iter().filter(|_| !is_about_a_workload);
         let mut objects: Vec<_> =
@@ -70,9 +70,9 @@ impl<'a> Ends<'a> {
             ));
         }
         for host in finding.values("host") {
-            let known = facts.answering_at(host, namespace);
+            let known = cluster.answering_at(host, namespace);
             callees.extend(if known.is_empty() {
-                service_named_by(host, namespace).into_iter().collect()
+                cluster.service_at(host, namespace).into_iter().collect()
             } else {
                 known
             });
@@ -83,29 +83,17 @@ impl<'a> Ends<'a> {
             let names_no_host = finding.values("host").next().is_none() && !finding.signature.is.iter().any(is_crash);
             let port = finding.values("port").find_map(|port| port.parse().ok());
             let caller = who.writer.iter().filter(|_| names_no_host && who.about.is_none());
-            callees.extend(caller.flat_map(|caller| facts.likely_callees(caller, port)));
+            callees.extend(caller.flat_map(|caller| cluster.likely_callees(caller, port)));
             let peers = database.peers.iter().filter(|peer| finding.values("peer").any(|name| name == peer.name));
             callees.extend(peers.map(|peer| ObjectRef::new("Service", None, &peer.service)));
         }
-        let callees = known_callees.among(&callees, facts);
+        let callees = known_callees.among(&callees, cluster);
 
-        let claims = (finding.values("claim").collect(), who.pod().map_or(&[][..], |pod| facts.claims_of(pod)));
+        let claims = (finding.values("claim").collect(), who.pod().map_or(&[][..], |pod| cluster.claims_of(pod)));
         let bit = |object: &ObjectRef| 1 << (FixedState::default().hash_one(&object.name) % 64);
         let object_bits = objects.iter().map(bit).fold(0, |bits, bit| bits | bit);
         Self { objects, object_bits, callees, claims }
     }
-}
-
-/// `web`, `web.shop` or `web.shop.svc...`, but no name outside the cluster.
-fn service_named_by(host: &str, caller_namespace: Option<&str>) -> Option<ObjectRef> {
-    let in_cluster = host.split_once(".svc").map_or(host, |(name, _)| name);
-    let service = match in_cluster.split('.').collect::<Vec<_>>()[..] {
-        [name] if name != "localhost" => ObjectRef::new("Service", caller_namespace, name),
-        [name, namespace] => ObjectRef::new("Service", Some(namespace), name),
-        [_, name, namespace] if in_cluster != host => ObjectRef::new("Service", Some(namespace), name),
-        _ => return None,
-    };
-    Some(service)
 }
 
 /// A Service, its workload and its log file usually share a name.

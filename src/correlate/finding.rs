@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Scanned, Timeline};
+use crate::cluster::Cluster;
 use crate::evidence::{Cell, Span, Topic};
-use crate::facts::Facts;
 use crate::logs::command::is_name;
 use crate::matching::Values;
 use crate::model::object::COMPONENT;
@@ -54,14 +54,14 @@ pub(super) fn is_workload(object: &ObjectRef) -> bool {
 
 impl Who {
     pub fn of(cell: &Cell, signature: Option<&Signature>, scanned: &Scanned) -> Self {
-        let (origin, facts) = (&cell.origin, &scanned.tally.facts);
+        let (origin, cluster) = (&cell.origin, &scanned.cluster);
         let value = |name: &str| cell.rows.first()?.get(name);
         // A pod's log may speak of objects in any namespace.
         let own_namespace =
             cell.object.as_ref().and_then(|object| object.namespace.as_deref()).or(origin.namespace.as_deref());
         let namespace = value("namespace").or(own_namespace.filter(|_| origin.pod.is_none() || cell.object.is_some()));
         let object =
-            |kind: &str, namespace: Option<&str>, name: &str| facts.locate(&ObjectRef::new(kind, namespace, name));
+            |kind: &str, namespace: Option<&str>, name: &str| cluster.locate(&ObjectRef::new(kind, namespace, name));
 
         let named = signature.and_then(|signature| signature.subject.as_ref()).and_then(|rule| {
             let value = |name: &str| value(name).or_else(|| given(cell, name));
@@ -75,7 +75,7 @@ impl Who {
         let about = cell
             .object
             .as_ref()
-            .map(|about| facts.locate(about))
+            .map(|about| cluster.locate(about))
             .or_else(|| Some(object("Pod", namespace, captured_pod?)));
         let writer = match (&origin.pod, &origin.component) {
             _ if cell.object.is_some() => None,
@@ -87,9 +87,9 @@ impl Who {
         let worker = [&named, &about, &writer].into_iter().flatten().find(|object| is_workload(object));
         let as_node =
             [&named, &about].into_iter().flatten().find(|object| object.is("Node")).map(|node| node.name.clone());
-        let of_pod = worker.filter(|pod| pod.is("Pod")).and_then(|pod| facts.pod_details(pod, None).node);
+        let of_pod = worker.filter(|pod| pod.is("Pod")).and_then(|pod| cluster.pod_details(pod, None).node);
         let node = as_node.or(value("node").map(str::to_owned)).or(of_pod).or(origin.node.clone());
-        Self { workload: worker.map(|worker| facts.workload_of(worker)), named, about, writer, node }
+        Self { workload: worker.map(|worker| cluster.workload_of(worker)), named, about, writer, node }
     }
 
     /// The very object that is in trouble.
@@ -114,8 +114,8 @@ impl Who {
 
 /// The known pod or workload that a log, or its file, is named after.
 fn runner_of(cell: &Cell, scanned: &Scanned) -> Option<ObjectRef> {
-    let (origin, facts) = (&cell.origin, &scanned.tally.facts);
-    let runner = |name: &str| facts.runner_named(name, origin.namespace.as_deref());
+    let (origin, cluster) = (&cell.origin, &scanned.cluster);
+    let runner = |name: &str| cluster.runner_named(name, origin.namespace.as_deref());
     let source = (cell.kind == RecordKind::Log).then(|| scanned.sources.name(cell.stream.source))?;
     // A line that names its own program says more than the name of its file.
     let names_itself = origin.component.as_ref().is_some_and(|program| !source.contains(program));
@@ -155,7 +155,7 @@ impl<'a> Finding<'a> {
         let signature = &database.signatures[id];
         let who = Who::of(cell, Some(signature), scanned);
         let rows: Vec<_> =
-            cell.rows.iter().map(|row| complete(Values::clone(row), cell, &who, &scanned.tally.facts)).collect();
+            cell.rows.iter().map(|row| complete(Values::clone(row), cell, &who, &scanned.cluster)).collect();
         let grouped = |name: &String| {
             // Pods are replaced all the time, and the incident stays the same.
             let name = if name == "pod" { "workload" } else { name };
@@ -214,7 +214,7 @@ impl<'a> Finding<'a> {
     }
 }
 
-fn complete(mut row: Values, cell: &Cell, who: &Who, facts: &Facts) -> Values {
+fn complete(mut row: Values, cell: &Cell, who: &Who, cluster: &Cluster) -> Values {
     if let Some(object) = who.object() {
         row.add("object", &object.name);
         row.add("kind", if object.is(COMPONENT) { String::new() } else { object.kind.to_lowercase() }.as_str());
@@ -225,7 +225,7 @@ fn complete(mut row: Values, cell: &Cell, who: &Who, facts: &Facts) -> Values {
         row.add(&object.kind.to_lowercase(), &object.name);
         if object.is("APIService") {
             row.add_some("group", object.name.split_once('.').map(|(_, group)| group));
-            if let Some(service) = facts.backends_of(object).first() {
+            if let Some(service) = cluster.backends_of(object).first() {
                 row.add("service", &service.name);
                 row.add_some("namespace", service.namespace.as_deref());
             }
@@ -251,7 +251,7 @@ fn complete(mut row: Values, cell: &Cell, who: &Who, facts: &Facts) -> Values {
     if let Some(pod) = pod {
         row.add("pod", &pod.name);
         row.add_some("container", cell.origin.container.as_deref().filter(|_| writer_is_subject));
-        let details = facts.pod_details(pod, row.get("container"));
+        let details = cluster.pod_details(pod, row.get("container"));
         let known = [
             ("container", details.container),
             ("image", details.image),

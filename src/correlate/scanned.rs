@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::cluster::Cluster;
 use crate::evidence::{Sources, Span, Tally, Times};
 use crate::model::report::Skipped;
 use crate::model::{Location, Stamp, Timestamp};
@@ -12,6 +13,8 @@ pub(super) const LONGEST_PASTE: u64 = 400;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scanned {
     pub tally: Tally,
+    /// Built from the tally's inventory, once the scan is complete.
+    pub cluster: Cluster,
     pub sources: Sources,
     pub skipped: Vec<Skipped>,
     pub skipped_more: u64,
@@ -48,7 +51,7 @@ impl Scanned {
             [stream.first, stream.last, stream.last_trouble].map(|tick| (start.source, tick))
         });
         let stamps = ticks.filter_map(|(source, tick)| Some((source, tick?.1?)));
-        let of_objects = self.tally.facts.newest_time().map(|time| (u32::MAX, time));
+        let of_objects = self.cluster.newest_time().map(|time| (u32::MAX, time));
         let cells = self.tally.cells.sorted();
         let of_hits = cells.iter().filter_map(|cell| Some((cell.stream.source, cell.times.newest_dated()?)));
         let mut anchors = BTreeMap::new();

@@ -1,14 +1,14 @@
 //! Decides whether each finding is going on, over, or too brief to matter.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::finding::Finding;
 use super::recovery::Recoveries;
 use super::run::{Run, runs};
 use super::scanned::LONGEST_PASTE;
 use super::{Scanned, Timeline, present};
+use crate::cluster::Health;
 use crate::evidence::{Cell, Tick};
-use crate::facts::Health;
 use crate::model::report::Status;
 use crate::model::{ObjectRef, RecordKind, Timestamp};
 use crate::signature::Database;
@@ -45,8 +45,6 @@ struct Judge<'a> {
     timeline: &'a Timeline,
     /// How far each container or program that has hits went on logging, over all its files.
     logged_until: BTreeMap<Writer<'a>, Timestamp>,
-    /// Objects seen in a state that is not Ready, if sightings were dropped. A Ready one that was kept may be older.
-    contested: BTreeSet<ObjectRef>,
 }
 
 type Writer<'a> = [Option<&'a str>; 4];
@@ -70,12 +68,7 @@ pub(super) fn judge(
     scanned: &Scanned,
     timeline: &Timeline,
 ) {
-    let is_unready = |finding: &&Finding<'_>| {
-        finding.cell.kind == RecordKind::State && database.consequences(finding.id).blocks_ready
-    };
-    let unready = findings.iter().filter(|_| scanned.tally.facts.overflowed()).filter(is_unready);
-    let contested = unready.filter_map(|finding| finding.who.about.clone()).collect();
-    let mut judge = Judge { database, scanned, timeline, logged_until: BTreeMap::new(), contested };
+    let mut judge = Judge { database, scanned, timeline, logged_until: BTreeMap::new() };
     let mut writers: Vec<_> = cells.iter().filter_map(|cell| writer(&cell.origin)).collect();
     writers.sort_unstable();
     for (start, stream) in scanned.tally.streams.iter() {
@@ -102,7 +95,7 @@ pub(super) fn judge(
             if finding.is_noise {
                 (finding.status, finding.status_because) =
                     (Status::Recovered, Some("it was brief, and passed".to_owned()));
-            } else if let Some(because) = present::why_unneeded(finding, &scanned.tally.facts) {
+            } else if let Some(because) = present::why_unneeded(finding, &scanned.cluster) {
                 (finding.is_noise, finding.status) = (true, Status::Recovered);
                 finding.status_because = Some(because.to_owned());
             }
@@ -158,13 +151,13 @@ impl Judge<'_> {
 
     /// The object whose present state speaks for a finding, and that state.
     fn health<'f>(&self, finding: &'f Finding<'_>) -> Option<(&'f ObjectRef, Health)> {
-        let (facts, who) = (&self.scanned.tally.facts, &finding.who);
+        let (cluster, who) = (&self.scanned.cluster, &finding.who);
         let writer = who.writer.iter().filter(|_| who.about.is_none());
-        let known = who.about.iter().chain(&who.named).chain(writer).map(|object| (object, facts.health(object)));
+        let known = who.about.iter().chain(&who.named).chain(writer).map(|object| (object, cluster.health(object)));
         let mut known = known.filter(|(_, health)| *health != Health::Unknown);
         match (known.next()?, &who.workload) {
             // A controller's log names pods that it failed to create, which were never there.
-            ((_, Health::Gone), Some(workload)) if finding.is_log() && facts.health(workload) == Health::NotReady => {
+            ((_, Health::Gone), Some(workload)) if finding.is_log() && cluster.health(workload) == Health::NotReady => {
                 Some((workload, Health::NotReady))
             }
             ((object, Health::Gone), _) if who.named.as_ref() == Some(object) => None,
@@ -188,7 +181,7 @@ impl Judge<'_> {
     fn status(&self, finding: &Finding<'_>, run: &Run) -> Verdict {
         let consequences = self.database.consequences(finding.id);
         let is_old = self.scanned.lines > LONGEST_PASTE && self.seconds_before_capture(finding) > Some(RECENT_RESTART);
-        if let Some(because) = present::why_past(finding, is_old, &self.scanned.tally.facts) {
+        if let Some(because) = present::why_past(finding, is_old, &self.scanned.cluster) {
             return verdict(Status::Recovered, because);
         }
         let Some((object, health)) = self.health(finding) else {
@@ -199,9 +192,6 @@ impl Judge<'_> {
         // A controller or node stays Ready while what it serves is blocked.
         let is_what_is_blocked = finding.who.writer.as_ref() != Some(object) && !object.is("Node");
         match (health, finding.cell.kind) {
-            (Health::Ready, _) if is_what_is_blocked && self.contested.contains(object) => {
-                verdict(Status::Unknown, &format!("its {kind} was also seen ready, among too many objects to compare"))
-            }
             (Health::Ready, _) if consequences.blocks_ready && is_what_is_blocked => ready(),
             (_, RecordKind::State) => verdict(Status::Ongoing, "it is the present state"),
             (Health::Gone, _) => verdict(Status::Recovered, &format!("its {kind} no longer exists")),
@@ -240,7 +230,7 @@ impl Judge<'_> {
         if !consequences.unsettles {
             return Some(self.old_event(finding, run).unwrap_or_else(|| self.status_without_facts(finding, run)));
         }
-        let restarted_ago = self.scanned.tally.facts.pod_details(object, None).restarted_ago;
+        let restarted_ago = self.scanned.cluster.pod_details(object, None).restarted_ago;
         let says_why = matches!(finding.signature.kind, Kind::Cause | Kind::Operation);
         let is_fresh = restarted_ago.max(ago).is_some_and(|ago| ago < RECENT_RESTART);
         let is_flapping = run.repeats >= 5
@@ -343,17 +333,14 @@ impl Judge<'_> {
 
     /// Whether the input shows that something brief is over, by a lower bar than recovery.
     fn has_passed(&self, finding: &Finding<'_>, run: &Run) -> bool {
-        let is_replaced = |pod| finding.cell.kind != RecordKind::State && self.scanned.tally.facts.is_replaced(pod);
+        let is_replaced = |pod| finding.cell.kind != RecordKind::State && self.scanned.cluster.is_replaced(pod);
         if finding.pod().is_some_and(is_replaced) {
             return true;
         }
         // A burst has passed once it has been over for as long as it lasted.
         let is_over_after =
             |seconds: u64| run.repeats < FEW_HITS || seconds >= run.seconds.unwrap_or(0).clamp(5, QUIET_SECONDS);
-        if self
-            .health(finding)
-            .is_some_and(|(object, health)| health == Health::Ready && !self.contested.contains(object))
-        {
+        if self.health(finding).is_some_and(|(_, health)| health == Health::Ready) {
             return !finding.is_log() || self.seconds_before_capture(finding).is_none_or(is_over_after);
         }
         if finding.cell.kind == RecordKind::State {

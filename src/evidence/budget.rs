@@ -9,11 +9,10 @@ enum Part {
     Templates,
     Streams,
     LastErrors,
-    Facts,
 }
 
 impl Part {
-    const ALL: [Self; 5] = [Self::Cells, Self::Templates, Self::Streams, Self::LastErrors, Self::Facts];
+    const ALL: [Self; 4] = [Self::Cells, Self::Templates, Self::Streams, Self::LastErrors];
 }
 
 impl Tally {
@@ -24,7 +23,6 @@ impl Tally {
             Part::Templates => self.templates.weight(),
             Part::Streams => self.streams.weight(),
             Part::LastErrors => self.last_errors.weight(),
-            Part::Facts => self.facts.weight(),
         }
     }
 
@@ -36,7 +34,6 @@ impl Tally {
             Part::LastErrors => {
                 (0..self.last_errors.len().div_ceil(4)).for_each(|_| drop(self.last_errors.pop_first()))
             }
-            Part::Facts => self.facts.shrink(),
         }
     }
 }
@@ -97,6 +94,5 @@ mod tests {
         }
         fit(&mut [&mut tally], 0);
         assert_eq!((tally.weight(), counts(&tally)), (tally.cells.folded_weight(), [300, 300]));
-        assert!(tally.facts.overflowed());
     }
 }

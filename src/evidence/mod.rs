@@ -26,7 +26,7 @@ pub(crate) use streams::{MOST_STREAMS, Stream, Streams, Tick};
 pub(crate) use templates::Templates;
 pub(crate) use times::{Span, Times};
 
-use crate::facts::Facts;
+use crate::cluster::Inventory;
 use crate::matching::Values;
 use crate::memory::WeighedMap;
 use crate::model::{Location, Origin};
@@ -43,7 +43,7 @@ pub(crate) struct Tally {
     pub streams: Streams,
     /// The last unexplained error of each writer in each section.
     pub last_errors: WeighedMap<(Location, Arc<Origin>), Sample>,
-    pub facts: Facts,
+    pub inventory: Inventory,
     /// Sources from which evidence may be missing, and why.
     pub gaps: BTreeSet<(u32, String)>,
     pub out_of_scope: u64,
@@ -78,7 +78,7 @@ impl Tally {
         while self.last_errors.len() > MOST_LAST_ERRORS {
             self.last_errors.pop_first();
         }
-        self.facts.merge(later.facts);
+        self.inventory.merge(later.inventory);
         later.gaps.into_iter().for_each(|(source, reason)| self.add_gap(source, reason));
         self.out_of_scope += later.out_of_scope;
         later.cut_records.into_iter().for_each(|more| self.add_cut_records(more));

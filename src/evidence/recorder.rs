@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::sample::floor;
 use super::{Cell, CutRecords, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
-use crate::facts::Facts;
+use crate::cluster::Inventory;
 use crate::logs::line::Quiet;
 use crate::logs::{PlainLine, Section, SectionSink, Sink, is_recorded_whole};
 use crate::matching::{Hit, Knowledge, Matcher, Routine, Shape, Values, Verdict};
@@ -44,16 +44,9 @@ impl<'a> Recorder<'a> {
         std::mem::take(&mut self.tally)
     }
 
-    /// Records what the facts imply, each in the section where its object was described.
-    pub fn conclude(&mut self, from: &Tally) -> Tally {
-        let concluded = from.facts.conclusions();
-        for (at, reason) in concluded.gaps {
-            self.tally.add_gap(at.source, reason);
-        }
-        for doubt in concluded.withheld.into_iter().filter(|doubt| self.scope.includes(doubt, &Values::default())) {
-            self.tally.add_gap(doubt.at.source, doubt.text);
-        }
-        for record in concluded.records {
+    /// Records what the checks found, each in the section where its object was described.
+    pub fn conclude(&mut self, records: Vec<Record>, from: &Tally) -> Tally {
+        for record in records {
             self.start = from.streams.start_of(record.at);
             self.record(&record);
         }
@@ -212,8 +205,8 @@ impl Sink for Recorder<'_> {
         self.tally.add_cut_records(CutRecords { count: 1, first: at });
     }
 
-    fn facts(&mut self) -> &mut Facts {
-        &mut self.tally.facts
+    fn inventory(&mut self) -> &mut Inventory {
+        &mut self.tally.inventory
     }
 
     fn incomplete(&mut self, reason: &str) {

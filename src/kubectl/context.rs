@@ -1,7 +1,7 @@
 //! What the command above says about the output below it.
 
 use super::Output;
-use crate::facts::{Listing, Scope};
+use crate::cluster::{Listing, Scope};
 use crate::logs::command::{Command, is_name};
 use crate::model::object::known_kind;
 use crate::model::{Location, ObjectRef};
@@ -121,7 +121,7 @@ impl Context {
 pub(super) fn note_listing(kind: &str, scope: Scope, presumed: bool, at: Location, out: &mut dyn Output) {
     let namespaced = ObjectRef::new(kind, Some("any"), "").namespace.is_some();
     let scope = if namespaced { scope } else { Scope::Everywhere };
-    out.facts().add_listing(&Listing {
+    out.inventory().add_listing(&Listing {
         kind: kind.to_owned(),
         scope,
         presumed,

@@ -78,9 +78,9 @@ impl Event {
         if let Some(object) = &mut self.object {
             *object =
                 ObjectRef::new(&object.kind, object.namespace.as_deref().or(self.namespace.as_deref()), &object.name);
-            out.facts().add_event(object, &self.reason, &self.message);
+            out.inventory().add_event(object, &self.reason, &self.message);
         }
-        out.facts().add_time(self.time);
+        out.inventory().add_time(self.time);
         let node = self.node.as_deref().or(self.assignment().map(|(_, node)| node));
         let origin = Origin {
             container: self.container.clone().or_else(|| self.container_in_message()),

@@ -23,7 +23,6 @@ use table::Table;
 
 use crate::logs::Sink;
 use crate::logs::command::Command;
-use crate::memory::Weigh;
 use crate::model::{Location, Stamp};
 
 /// A line without its envelope, but with its indentation.
@@ -46,11 +45,6 @@ trait Block: CloneBlock + std::fmt::Debug + Send {
 
     /// `at_end` is false if a line that is not part of it came next.
     fn close(self: Box<Self>, at_end: bool, out: &mut dyn Output);
-
-    /// At a guess, given what all its lines would take.
-    fn weight(&self, of_lines: usize) -> usize {
-        of_lines.min(2 << 20)
-    }
 }
 
 trait CloneBlock {
@@ -84,24 +78,12 @@ pub(crate) struct KubectlReader {
     open: Option<Box<dyn Block>>,
     /// The last line, if it may be the name of a container whose description follows.
     heading: String,
-    /// What the lines of the open block would take once parsed.
-    offered: usize,
 }
-
-impl Weigh for KubectlReader {
-    fn weight(&self) -> usize {
-        self.open.as_ref().map_or(0, |block| block.weight(self.offered)) + self.heading.len()
-    }
-}
-
-/// Beyond its text.
-const LINE_WEIGHT: usize = 256;
 
 impl KubectlReader {
     /// `command` is the last command line above, if any. Returns whether the line looked like kubectl output.
     pub fn offer(&mut self, line: TextLine<'_>, command: Option<&Command>, out: &mut dyn Output) -> bool {
         if let Some(block) = &mut self.open {
-            self.offered = self.offered.saturating_add(LINE_WEIGHT + line.text.len());
             let step = block.read(line, out);
             if self.take_step(step, out) {
                 return true;
@@ -113,7 +95,7 @@ impl KubectlReader {
         if is_empty_list {
             Context::new(command).note_empty_list(text, line.at, out);
         } else {
-            (self.open, self.offered) = (self.start(line, command), line.text.len());
+            self.open = self.start(line, command);
         }
         self.heading.clear();
         let step = self.open.as_mut().map(|block| block.read(line, out));

@@ -4,8 +4,8 @@ use super::Output;
 use super::condition::Condition;
 use super::context::Context;
 use super::text::join_parts;
-use crate::facts::Health;
-use crate::facts::object::{Container, Object, Run};
+use crate::cluster::Health;
+use crate::cluster::object::{Container, Object, Run};
 use crate::model::object::bound_name;
 use crate::model::{Age, Level, Location, ObjectRef, Origin, Record, RecordKind, Stamp};
 
@@ -271,7 +271,7 @@ impl State {
 
         let runs = self.containers.iter().flat_map(|container| container.now.iter().chain(&container.last));
         let times = runs.flat_map(|run| [run.started, run.finished]).chain(self.conditions.iter().map(|c| c.since));
-        out.facts().add_time(times.chain([self.object.created]).max().flatten());
+        out.inventory().add_time(times.chain([self.object.created]).max().flatten());
         if let Some(id) = id {
             self.keep(&id, out);
         }
@@ -281,22 +281,25 @@ impl State {
     fn keep(&mut self, id: &ObjectRef, out: &mut dyn Output) {
         let status = if self.is("Pod") { self.pod_status() } else { self.phase.clone() };
         self.object.health = self.health();
+        self.object.ready = self.ready;
+        let readiness = self.conditions.iter().find(|condition| matches!(&*condition.name, "Ready" | "Available"));
+        self.object.since = readiness.and_then(|condition| condition.since);
         self.object.status = Some(status).filter(|status| !status.is_empty());
         if let Some(scheduled) = self.conditions.iter().find(|condition| condition.name == "PodScheduled") {
             self.object.scheduled = Some(scheduled.status == "True");
             if scheduled.status == "False" && !scheduled.message.is_empty() {
-                out.facts().add_event(id, "FailedScheduling", &scheduled.message);
+                out.inventory().add_event(id, "FailedScheduling", &scheduled.message);
             }
         }
         if let Some(failure) = self.conditions.iter().find(|condition| condition.is("ReplicaFailure", "True")) {
-            out.facts().add_event(id, &failure.reason, &failure.message);
+            out.inventory().add_event(id, &failure.reason, &failure.message);
         }
         self.object.node.iter_mut().for_each(bound_name);
         if !self.containers.is_empty() {
             let containers = self.containers.drain(..).map(ContainerState::into_facts);
             self.object.pod.get_or_insert_default().containers = containers.collect();
         }
-        out.facts().add(id, &self.object);
+        out.inventory().add(id, &self.object);
     }
 }
 

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::facts::{Facts, Health};
+use crate::cluster::{Cluster, Health, Inventory};
 use crate::model::{Age, Level, ObjectRef, Record, RecordKind};
 
 /// Everything that a reader gave, as one line each.
@@ -10,7 +10,13 @@ use crate::model::{Age, Level, ObjectRef, Record, RecordKind};
 struct Transcript {
     lines: Vec<String>,
     records: Vec<Record>,
-    facts: Facts,
+    inventory: Inventory,
+}
+
+impl Transcript {
+    fn cluster(&self) -> Cluster {
+        Cluster::new(&self.inventory)
+    }
 }
 
 impl Sink for Transcript {
@@ -24,8 +30,8 @@ impl Sink for Transcript {
         self.records.push(record.clone());
     }
 
-    fn facts(&mut self) -> &mut Facts {
-        &mut self.facts
+    fn inventory(&mut self) -> &mut Inventory {
+        &mut self.inventory
     }
 
     fn incomplete(&mut self, reason: &str) {
@@ -175,10 +181,10 @@ fn a_description_reads_the_same_without_its_indentation() {
         assert_eq!((last.kind, last.time.map(|time| time.seconds)), (RecordKind::LastState, Some(1_740_823_200)));
         assert_eq!((out.records[4].age, out.records[4].repeats), (Some(Age { first: 600, last: 9 }), 41));
         let id = pod("web-6d4cf56db6-x2x9k");
-        let details = out.facts.pod_details(&id, None);
+        let details = out.cluster().pod_details(&id, None);
         assert_eq!([details.container, details.memory_limit, details.node].map(Option::unwrap), ["app", "128Mi", "n1"]);
-        assert_eq!(out.facts.workload_of(&id), ObjectRef::new("Deployment", Some("shop"), "web"));
-        assert!(!format!("{:?}", out.facts).contains("hunter2"));
+        assert_eq!(out.cluster().workload_of(&id), ObjectRef::new("Deployment", Some("shop"), "web"));
+        assert!(!format!("{:?}", out.inventory).contains("hunter2"));
     }
 }
 
@@ -232,7 +238,7 @@ fn tables_give_only_bad_states() {
             "[] helm release: pending-upgrade: Preparing upgrade\trevision=2",
         ]
     );
-    assert_eq!(out.facts.pod_details(&pod("web-2"), None).restarted_ago, Some(180));
+    assert_eq!(out.cluster().pod_details(&pod("web-2"), None).restarted_ago, Some(180));
 }
 
 #[test]
@@ -265,7 +271,7 @@ fn a_cut_document_gives_what_it_holds() {
         ["[Node ?/n1] NodeReady", "incomplete: the list that starts at line 1 is cut short"]
     );
     let (cut, _) = LIST.split_once("        cpu.").unwrap();
-    assert_eq!(read(cut).facts.health(&pod("web-2")), Health::Unknown);
+    assert_eq!(read(cut).cluster().health(&pod("web-2")), Health::Unknown);
     assert_eq!(read(cut).lines, ["[Pod shop/web-1] status Pod: 0/3 nodes are available: 3 Insufficient"]);
 }
 
@@ -273,7 +279,7 @@ fn a_cut_document_gives_what_it_holds() {
 fn only_a_whole_list_shows_that_a_pod_is_gone() {
     let table =
         "NAME  READY  STATUS   RESTARTS  AGE\na-0   1/1    Running  0         5m\nb-0   1/1    Running  0         5m";
-    let health = |text: &str| read(text).facts.health(&pod("web-2"));
+    let health = |text: &str| read(text).cluster().health(&pod("web-2"));
     assert_eq!(health(LIST), Health::Gone);
     assert_eq!(health(&format!("$ kubectl -n shop get pods\n{table}")), Health::Gone);
     for command in [
@@ -361,8 +367,9 @@ fn an_application_that_manages_thousands_of_objects_is_read() {
 fn sources_that_disagree_give_the_same_facts_in_any_order() {
     let texts = [DESCRIPTION, "web-6d4cf56db6-x2x9k 2/2 Running 9 5m 10.1.0.4 n2"];
     let merged = |order: [usize; 2]| {
-        let mut facts = Facts::default();
-        (0..).zip(order).for_each(|(source, index)| facts.merge(read_source(source, texts[index]).facts));
+        let mut facts = Inventory::default();
+        (0..).zip(order).for_each(|(source, index)| facts.merge(read_source(source, texts[index]).inventory));
+        let facts = Cluster::new(&facts);
         let id = pod("web-6d4cf56db6-x2x9k");
         (facts.health(&id), facts.pod_details(&id, None), facts.answering_at("10.1.0.4", None))
     };
@@ -384,7 +391,7 @@ proptest! {
         };
         let text = picks.iter().map(mangle).collect::<Vec<_>>().join("\n");
         let out = read(&format!("{text}\n$ kubectl logs web-1\npanic: last"));
-        out.facts.conclusions();
+        crate::checks::run(&out.cluster());
         prop_assert_eq!(out.lines.last().map(String::as_str), Some("plain: panic: last"));
     }
 }

@@ -1,9 +1,8 @@
 //! Small helpers for the text that kubectl prints.
 
 use super::{Output, TextLine};
-use crate::facts::object::Labels;
+use crate::cluster::object::Labels;
 pub(super) use crate::logs::bytes::word;
-use crate::memory::Weigh;
 use crate::model::{Location, Stamp};
 
 /// The most of one message that is kept.
@@ -14,12 +13,6 @@ const LONGEST_MESSAGE: usize = 64 * 1024;
 pub(super) struct Held {
     text: String,
     lines: Vec<(usize, Location, Option<Stamp>)>,
-}
-
-impl Weigh for Held {
-    fn weight(&self) -> usize {
-        self.text.len() + size_of_val(&self.lines[..])
-    }
 }
 
 impl Held {

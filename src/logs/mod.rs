@@ -17,7 +17,7 @@ pub(crate) use parser::Parser;
 pub(crate) use plain::PlainLine;
 pub(crate) use section::Section;
 
-use crate::facts::Facts;
+use crate::cluster::Inventory;
 use crate::model::{Location, Origin, Record, Stamp};
 
 /// Receives what the parsers find.
@@ -27,7 +27,7 @@ pub(crate) trait Sink {
     fn pass_over(&mut self, _origin: &Arc<Origin>) {}
     /// Comes before a record whose middle is left out.
     fn note_cut_record(&mut self, _at: Location) {}
-    fn facts(&mut self) -> &mut Facts;
+    fn inventory(&mut self) -> &mut Inventory;
     /// Notes that evidence may be missing from this source, and why.
     fn incomplete(&mut self, reason: &str);
 }

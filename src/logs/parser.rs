@@ -6,7 +6,7 @@ use super::assemble::{Assembler, Loose};
 use super::line::{Banners, Decoded, Decoder, Writer, unescape_into};
 use super::section::{END_MARKER, Section};
 use super::{PlainLine, SectionSink, Sink};
-use crate::facts::Facts;
+use crate::cluster::Inventory;
 use crate::kubectl::{KubectlReader, Output, TextLine};
 use crate::memory::Weigh;
 use crate::model::{Location, Record};
@@ -190,7 +190,7 @@ impl Parser {
 /// Of what it keeps for the lines to come.
 impl Weigh for Parser {
     fn weight(&self) -> usize {
-        let unfinished = self.decoder.weight() + self.kubectl.weight() + self.assembler.weight();
+        let unfinished = self.decoder.weight() + self.assembler.weight();
         unfinished + self.section.weight() + self.writer.weight()
     }
 }
@@ -230,8 +230,8 @@ impl Sink for LogText<'_> {
         self.sink.record(&Record { text, ..record.clone() });
     }
 
-    fn facts(&mut self) -> &mut Facts {
-        self.sink.facts()
+    fn inventory(&mut self) -> &mut Inventory {
+        self.sink.inventory()
     }
 
     fn incomplete(&mut self, reason: &str) {

@@ -6,8 +6,6 @@ use crate::evidence::{CutRecords, MEMORY_FOR_NAMES, MOST_STREAMS, Span};
 use crate::logs::LONGEST_RECORD;
 use crate::model::report::{Coverage, Skipped, TimePart};
 
-const TOO_MANY_OBJECTS: &str = "too many objects to keep; the rest were matched, but not compared";
-const TOO_MANY_EVENTS: &str = "too many events to keep; the rest were matched, but not compared with their objects";
 const OVER_BUDGET: &str =
     "too much was found to keep it all, so some is only counted; unpack any archive, and scan a part at a time";
 
@@ -43,7 +41,7 @@ impl Builder<'_> {
     }
 
     fn limits_reached(&self, unlisted: &[&Group]) -> impl Iterator<Item = Skipped> {
-        let Scanned { tally, sources, was_over_budget, .. } = self.scanned;
+        let Scanned { sources, was_over_budget, .. } = self.scanned;
         let (members, more) = (unlisted.iter().flat_map(|group| &group.members), unlisted.len());
         let hits: u64 = members.map(|&index| self.correlation.findings[index].cell.count).sum();
         let too_many_incidents = format!(
@@ -52,8 +50,6 @@ impl Builder<'_> {
         let too_many_names =
             format!("the names of its files fill {} MiB; the later ones are given by number", MEMORY_FOR_NAMES >> 20);
         let limits = [
-            (tally.facts.overflowed(), TOO_MANY_OBJECTS.to_owned()),
-            (tally.facts.has_dropped_events(), TOO_MANY_EVENTS.to_owned()),
             (*was_over_budget, OVER_BUDGET.to_owned()),
             (sources.has_unnamed, too_many_names),
             (more > 0, too_many_incidents),

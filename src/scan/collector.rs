@@ -10,6 +10,8 @@ use super::feed::{LatestSection, Message, READ_IN_PARTS, lock};
 use super::holders::{FREE_SHARE, Holders};
 use super::lines::scan_lines;
 use super::worker::Outcome;
+use crate::checks;
+use crate::cluster::Cluster;
 use crate::correlate::Scanned;
 use crate::evidence::{self, Recorder, Tally};
 use crate::logs::{Parser, Section, SectionSink};
@@ -221,7 +223,8 @@ impl<'a> Collector<'a> {
     }
 
     fn complete(&mut self, mut scanned: Scanned) -> Scanned {
-        let concluded = self.recorder.conclude(&scanned.tally);
+        scanned.cluster = Cluster::new(&scanned.tally.inventory);
+        let concluded = self.recorder.conclude(checks::run(&scanned.cluster), &scanned.tally);
         scanned.tally.merge(concluded);
         scanned.skipped = self.skipped.iter().map(|(_, skipped)| skipped.clone()).collect();
         scanned

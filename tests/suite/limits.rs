@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use logtriage::{Report, Status};
+use logtriage::Report;
 
 use crate::support::{
     BUILT_IN, CORRUPT, LAGGING, Sandbox, error_at, gaps, ids, info_at, input, pick, scan, scan_with, word,
@@ -144,18 +144,6 @@ fn folded_pods_are_not_blamed_on_the_trouble_of_whoever_logged_about_them() {
 }
 
 #[test]
-fn objects_share_one_budget_across_files() {
-    let table = |file: &str| {
-        let rows = each(10_000, |word| format!("{file}{word:x<236}   1/1     Running   0          3h\n"));
-        input(file, format!("{:240}READY   STATUS    RESTARTS   AGE\n{rows}", "NAME"))
-    };
-    let failing = "NAME   READY   STATUS             RESTARTS   AGE\nweb    0/1     CrashLoopBackOff   9          3h\n";
-    let report = scan_with(&BUILT_IN, vec![table("a"), table("b"), table("c"), input("d", failing)]);
-    assert!(gaps(&report).contains("matched, but not compared"));
-    assert_eq!(ids(&report), ["container-crash-loop"]);
-}
-
-#[test]
 fn deep_json_is_refused() {
     scan_before_a_fault(format!("{}1{}", "{\"a\":".repeat(100_000), "}".repeat(100_000)));
     let report = scan_before_a_fault(format!("{{\"apiVersion\":\"v1\",\"metadata\":{}", "[".repeat(1_000_000)));
@@ -228,22 +216,6 @@ fn a_huge_regex_is_refused_by_name() {
         sandbox.write("huge.toml", format!("format = 1\n[[signature]]\n{fields}\nmatch = ['{pattern}']\n"));
         let run = sandbox.run(&["--signatures", "huge.toml"], "text\n");
         assert!(run.code == 2 && run.stderr.contains("huge.toml") && run.stderr.contains(cause), "{run:?}");
-    }
-}
-
-#[test]
-fn a_pod_that_fails_past_the_limit_on_objects_is_not_called_recovered() {
-    let table =
-        |rows: &str| format!("$ kubectl -n shop get pods\nNAME    READY   STATUS             RESTARTS   AGE\n{rows}");
-    let running = |name: String| format!("{name:7} 1/1     Running            0          3h\n");
-    let before = table(&(running("a".into()) + &each(70_000, running)));
-    let after = table("a       0/1     ImagePullBackOff   0          3h\n")
-        + "$ kubectl -n shop get events\nLAST SEEN   TYPE      REASON   OBJECT   MESSAGE\n"
-        + "5s          Warning   Failed   pod/a    Failed to pull image \"registry.example/a:2\": manifest unknown\n";
-    let apart = vec![input("1.txt", before.clone()), input("2.txt", after.clone())];
-    for (report, status) in [(scan(before + &after), Status::Ongoing), (scan_with(&BUILT_IN, apart), Status::Unknown)] {
-        assert!(gaps(&report).contains("too many objects"), "{}", gaps(&report));
-        assert_eq!(report.incidents.iter().map(|incident| incident.status).collect::<Vec<_>>(), [status]);
     }
 }
 

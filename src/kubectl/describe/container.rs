@@ -2,7 +2,7 @@
 
 use super::sheet::{Place, Section, Sheet};
 use super::values;
-use crate::facts::object::ProbeRole;
+use crate::cluster::object::ProbeRole;
 use crate::kubectl::state::{ContainerState, RunState, Stage};
 use crate::kubectl::text::owned;
 use crate::model::Location;

@@ -1,7 +1,7 @@
 //! What the keys of a description mean.
 
 use super::values;
-use crate::facts::object::{Container, Detail, PodSpec, ServicePort};
+use crate::cluster::object::{Container, Detail, PodSpec, ServicePort};
 use crate::kubectl::condition::{Condition, is_status};
 use crate::kubectl::state::{ContainerState, State};
 use crate::kubectl::text::{access_mode, given, labels, owned, word};

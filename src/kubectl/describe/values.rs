@@ -1,6 +1,6 @@
 //! The values that `kubectl describe` prints in a form of its own.
 
-use crate::facts::object::{ClaimTemplate, Port, Probe, ProbeMethod, ProbeRole, QuotaUse, Taint};
+use crate::cluster::object::{ClaimTemplate, Port, Probe, ProbeMethod, ProbeRole, QuotaUse, Taint};
 use crate::kubectl::condition::{Condition, is_status};
 use crate::kubectl::text::{access_mode, given, is_camel_case, key_value, owned, word};
 use crate::logs::clock;

@@ -6,7 +6,6 @@ use super::{Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_inve
 use crate::kubectl::context::Context;
 use crate::kubectl::text::Held;
 use crate::kubectl::{Block, Output, Step, TextLine};
-use crate::memory::Weigh;
 use crate::model::Location;
 
 /// JSON that has shown no sign of being an object after this many lines goes back as log text.
@@ -234,11 +233,6 @@ impl JsonReader {
 }
 
 impl Block for JsonReader {
-    fn weight(&self, _of_lines: usize) -> usize {
-        let pieces: usize = self.item.iter().chain([&self.root]).map(|piece| piece.text.capacity()).sum();
-        pieces + self.items.weight() + self.held.weight() + self.key.len()
-    }
-
     fn read(&mut self, line: TextLine<'_>, out: &mut dyn Output) -> Step {
         let text = line.text.trim();
         let is_json = text.starts_with(['"', '{', '}', ']', ','])

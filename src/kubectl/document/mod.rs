@@ -17,8 +17,7 @@ pub(super) use yaml::YamlReader;
 
 use super::Output;
 use super::context::{Context, note_listing};
-use crate::facts::Scope;
-use crate::memory::Weigh;
+use crate::cluster::Scope;
 use crate::model::Location;
 use crate::model::object::LONGEST_NAME;
 
@@ -78,12 +77,6 @@ struct Items {
     partial: bool,
 }
 
-impl Weigh for Items {
-    fn weight(&self) -> usize {
-        self.seen.iter().map(|seen| 2 * size_of_val(seen) + seen.weight()).sum()
-    }
-}
-
 impl Items {
     fn new(context: Context) -> Self {
         Self { context, ..Self::default() }
@@ -111,7 +104,7 @@ impl Items {
             return self.read(wrapped.unwrap_or(root), None, at, out);
         }
         // `logtriage cluster` dates its lists, which gives the age of objects that nothing has touched since.
-        out.facts().add_time(root.at("metadata").time("collectedAt"));
+        out.inventory().add_time(root.at("metadata").time("collectedAt"));
         for item in root.list("items") {
             self.read(item, Some(kind), at, out);
         }

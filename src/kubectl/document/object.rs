@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::pod;
 use super::value::{Fields, scalar};
-use crate::facts::object::{ClaimTemplate, Detail, Object, QuotaUse, ServicePort};
+use crate::cluster::object::{ClaimTemplate, Detail, Object, QuotaUse, ServicePort};
 use crate::kubectl::Output;
 use crate::kubectl::condition::Condition;
 use crate::kubectl::context::Context;

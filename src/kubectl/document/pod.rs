@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::value::{Fields, scalar};
-use crate::facts::object::{AntiAffinity, Container, PodSpec, Port, Probe, ProbeMethod, ProbeRole, Requirement, Taint};
+use crate::cluster::object::{
+    AntiAffinity, Container, PodSpec, Port, Probe, ProbeMethod, ProbeRole, Requirement, Taint,
+};
 use crate::kubectl::state::{ContainerState, RunState, Stage};
 use crate::model::Location;
 

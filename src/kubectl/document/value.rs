@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::facts::object::Labels;
+use crate::cluster::object::Labels;
 use crate::logs::clock;
 use crate::model::Stamp;
 

@@ -8,7 +8,6 @@ use super::{
 use crate::kubectl::context::Context;
 use crate::kubectl::text::{Held, indent, is_camel_case};
 use crate::kubectl::{Block, Output, Step, TextLine};
-use crate::memory::Weigh;
 use crate::model::Location;
 
 /// The lines of a fragment that are kept, in case it is not Kubernetes' after all.
@@ -251,11 +250,6 @@ impl YamlReader {
 }
 
 impl Block for YamlReader {
-    fn weight(&self, _of_lines: usize) -> usize {
-        let pieces: usize = self.item.iter().chain([&self.root]).map(|piece| piece.text.capacity()).sum();
-        pieces + self.items.weight() + self.held.weight()
-    }
-
     fn read(&mut self, line: TextLine<'_>, out: &mut dyn Output) -> Step {
         let (column, text) = (indent(line.text), line.text.trim_ascii());
         let nested = self.under.filter(|(owner, nested)| {

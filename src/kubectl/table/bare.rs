@@ -1,6 +1,6 @@
 //! Rows whose shape is enough to know them without a header.
 
-use crate::facts::object::Object;
+use crate::cluster::object::Object;
 use crate::kubectl::condition::Condition;
 use crate::kubectl::state::State;
 use crate::kubectl::text::{fraction, is_camel_case, owned, word};

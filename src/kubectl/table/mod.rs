@@ -12,7 +12,7 @@ use super::helm::{Release, status_named};
 use super::state::State;
 use super::text::{labels, word};
 use super::{Block, Output, Step, TextLine};
-use crate::facts::Scope;
+use crate::cluster::Scope;
 use crate::logs::clock;
 use crate::logs::command::is_name;
 use crate::model::Location;
@@ -40,7 +40,6 @@ pub(super) struct Table {
     /// A blank line came after the rows.
     ended: bool,
     latest: Option<Release>,
-    longest_line: usize,
 }
 
 impl Table {
@@ -73,18 +72,7 @@ impl Table {
             return None;
         };
         let past_header = layout == Layout::Bare;
-        Some(Self {
-            context,
-            layout,
-            header,
-            at: line.at,
-            past_header,
-            kind,
-            rows: 0,
-            ended: false,
-            latest: None,
-            longest_line: 0,
-        })
+        Some(Self { context, layout, header, at: line.at, past_header, kind, rows: 0, ended: false, latest: None })
     }
 
     fn object(&self, line: &str) -> Option<State> {
@@ -180,7 +168,6 @@ impl Table {
 
 impl Block for Table {
     fn read(&mut self, line: TextLine<'_>, out: &mut dyn Output) -> Step {
-        self.longest_line = self.longest_line.max(line.text.len());
         if !std::mem::replace(&mut self.past_header, true) {
             return Step::Taken;
         }
@@ -207,10 +194,5 @@ impl Block for Table {
         if let (Some(kind), Some((scope, presumed))) = (&self.kind, self.scope(at_end)) {
             note_listing(kind, scope, presumed, self.at, out);
         }
-    }
-
-    /// It keeps its header and one row at most, however long a watch goes on.
-    fn weight(&self, _of_lines: usize) -> usize {
-        2 * self.longest_line
     }
 }

@@ -2,7 +2,7 @@
 
 use super::bare::node_readiness;
 use super::header::{Header, Row};
-use crate::facts::object::{Port, QuotaUse, ServicePort};
+use crate::cluster::object::{Port, QuotaUse, ServicePort};
 use crate::kubectl::condition::{Condition, is_status};
 use crate::kubectl::context::kind_named;
 use crate::kubectl::event::{Event, object_in};

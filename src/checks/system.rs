@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Conclusion, Joins};
-use crate::facts::Health;
-use crate::facts::cluster::{Cluster, Known};
+use crate::cluster::Health;
+use crate::cluster::index::{Cluster, Known};
 
 const PROXY: &str = "kube-proxy";
 const SCHEDULER: &str = "kube-scheduler";

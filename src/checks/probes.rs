@@ -1,9 +1,9 @@
 //! Probes that fail because of how they are set, not because of the program.
 
 use super::{Conclusion, Joins, list};
-use crate::facts::Health;
-use crate::facts::cluster::{Clue, Cluster, Known};
-use crate::facts::object::{Container, PodSpec, Probe, ProbeMethod, ProbeRole};
+use crate::cluster::Health;
+use crate::cluster::index::{Clue, Cluster, Known};
+use crate::cluster::object::{Container, PodSpec, Probe, ProbeMethod, ProbeRole};
 
 /// The default grace period, and some slack for the kubelet.
 const SECONDS_TO_STOP: u64 = 45;

@@ -3,21 +3,21 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::effort::{Effort, LOOKUP};
+use super::inventory::{Clues, Inventory};
 use super::object::{Detail, Object, PodSpec};
 use super::postings::Postings;
 use super::sightings::{self, Namespaces};
-use super::store::{Clues, Store};
 use super::{Health, Listing, Scope, names};
 use crate::model::{ObjectRef, Stamp};
 
-pub(super) const WORKLOAD_KINDS: [&str; 4] = ["Deployment", "StatefulSet", "DaemonSet", "Job"];
+pub(crate) const WORKLOAD_KINDS: [&str; 4] = ["Deployment", "StatefulSet", "DaemonSet", "Job"];
 
 #[derive(Clone, Debug)]
-pub(super) struct Known {
+pub(crate) struct Known {
     pub id: ObjectRef,
-    pub object: Object,
+    pub object: Arc<Object>,
 }
 
 impl Known {
@@ -28,13 +28,13 @@ impl Known {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Clue<'a> {
+pub(crate) struct Clue<'a> {
     pub reason: &'a str,
     pub message: &'a str,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Cluster {
+pub(crate) struct Cluster {
     /// Sorted by kind, namespace and name.
     objects: Vec<Known>,
     by_name: BTreeMap<String, Vec<usize>>,
@@ -50,14 +50,19 @@ pub(super) struct Cluster {
     complete: BTreeSet<(String, Scope)>,
     namespaces: BTreeSet<String>,
     pub postings: Postings,
-    pub effort: Effort,
+    /// The static pods of each control-plane program.
+    static_pods: BTreeMap<String, Vec<usize>>,
+    /// The workloads whose variables name each Service.
+    pub service_callers: BTreeMap<ObjectRef, BTreeSet<ObjectRef>>,
+    by_node: BTreeMap<String, Vec<usize>>,
     /// For the Services asked about so far, the place of one object of each workload behind them.
     pub behind: RefCell<BTreeMap<ObjectRef, Vec<usize>>>,
     pub newest: Option<Stamp>,
 }
 
 impl Cluster {
-    pub fn new(store: &Store, newest: Option<Stamp>) -> Self {
+    pub fn new(store: &Inventory) -> Self {
+        let newest = store.newest;
         let namespaces = Namespaces::new(store);
         let mut cluster = Self { objects: sightings::unpack(store, &namespaces), newest, ..Self::default() };
         for (index, Known { id, object }) in cluster.objects.iter().enumerate() {
@@ -80,41 +85,50 @@ impl Cluster {
             let labels = cluster.find(workload).and_then(|known| cluster.pod_labels(known)).cloned();
             for index in indexes.iter().filter(|_| labels.is_some()) {
                 if let Some(pod) = cluster.objects.get_mut(*index).filter(|pod| pod.object.labels.is_none()) {
-                    pod.object.labels.clone_from(&labels);
+                    Arc::make_mut(&mut pod.object).labels.clone_from(&labels);
                 }
             }
         }
         cluster.pod_owners = pods.keys().map(|workload| workload.name.clone()).collect();
         cluster.pods = pods;
-        for (id, clues) in store.clues() {
+        for (id, clues) in store.clues.clone() {
             let id = cluster.find(&id).map_or_else(|| namespaces.locate(id, None), |known| known.id.clone());
             let workload = cluster.workload_of(&id);
-            cluster.clues.entry(workload).or_default().entry(id).or_default().extend(clues.unpack());
+            cluster.clues.entry(workload).or_default().entry(id).or_default().extend(clues);
         }
         for (id, node) in cluster.stranded_pods() {
             let index = cluster.objects.binary_search_by(|known| known.id.cmp(&id));
             if let Some(pod) = index.ok().and_then(|index| cluster.objects.get_mut(index)) {
-                (pod.object.health, pod.object.node) = (Health::NotReady, Some(node));
+                let pod = Arc::make_mut(&mut pod.object);
+                (pod.health, pod.node) = (Health::NotReady, Some(node));
             }
         }
-        if !store.overflowed {
-            cluster.accept_listings(store, &namespaces);
+        for (index, Known { id, object }) in cluster.objects.iter().enumerate().filter(|(_, known)| known.id.is("Pod"))
+        {
+            if let Some(node) = &object.node {
+                cluster.by_node.entry(node.clone()).or_default().push(index);
+            }
+            if let Some(program) = names::static_pod_program(id, object.node.as_deref()) {
+                cluster.static_pods.entry(program.to_owned()).or_default().push(index);
+            }
         }
+        cluster.accept_listings(store, &namespaces);
         cluster.postings = cluster.index_relations();
+        cluster.service_callers = cluster.index_callers();
         cluster
     }
 
-    fn accept_listings(&mut self, store: &Store, namespaces: &Namespaces) {
+    fn accept_listings(&mut self, store: &Inventory, namespaces: &Namespaces) {
         /// Nobody pastes excerpts of this many kinds.
         const KINDS_IN_A_SNAPSHOT: usize = 6;
-        let kinds: BTreeSet<String> = store.listings().map(|listing| listing.kind).collect();
+        let kinds: BTreeSet<String> = store.listings.iter().cloned().map(|listing| listing.kind).collect();
         // One table on its own is as likely to be a pasted excerpt as a snapshot.
         let is_complete = |listing: &Listing| {
             !listing.presumed
                 || (listing.opens_source && store.has_several_sources())
                 || kinds.len() >= KINDS_IN_A_SNAPSHOT
         };
-        for Listing { kind, scope, source, .. } in store.listings().filter(is_complete) {
+        for Listing { kind, scope, source, .. } in store.listings.iter().cloned().filter(is_complete) {
             let scope = match (scope, namespaces.of_source(source)) {
                 (Scope::Unnamed, Some(namespace)) => Scope::Namespace(namespace.to_owned()),
                 (scope, _) => scope,
@@ -132,13 +146,25 @@ impl Cluster {
             || (has(Scope::Unnamed) && (namespace.is_none() || namespace == sole))
     }
 
+    /// Whether a complete list of the pods of a namespace is known; for `None`, of any namespace.
+    pub fn is_snapshot(&self, namespace: Option<&str>) -> bool {
+        self.has_all("Pod", namespace) || (namespace.is_none() && self.complete.iter().any(|(kind, _)| kind == "Pod"))
+    }
+
+    pub fn pods_on(&self, node: &str) -> Vec<ObjectRef> {
+        self.indexed(self.by_node.get(node)).map(|pod| pod.id.clone()).collect()
+    }
+
+    pub fn static_pods_of(&self, program: &str) -> impl Iterator<Item = &Known> + Clone {
+        self.indexed(self.static_pods.get(program))
+    }
+
     fn indexed<'a>(&'a self, indexes: Option<&'a Vec<usize>>) -> impl Iterator<Item = &'a Known> + Clone {
-        indexes.into_iter().flatten().filter_map(|index| self.objects.get(*index)).inspect(|_| self.effort.spend(1))
+        indexes.into_iter().flatten().filter_map(|index| self.objects.get(*index))
     }
 
     /// The object, or the only one that it may be.
     pub fn find(&self, id: &ObjectRef) -> Option<&Known> {
-        self.effort.spend(LOOKUP);
         match self.candidates(id) {
             [only] => self.objects.get(*only),
             several => self.objects.get(*several.first()?).filter(|known| known.id == *id),
@@ -202,28 +228,51 @@ impl Cluster {
     pub fn near(&self, neighbour: &ObjectRef, kind: &str) -> impl Iterator<Item = &Known> + Clone + use<'_> {
         let [first, second] =
             self.places_near(neighbour, kind).map(|places| self.objects.get(places).unwrap_or_default());
-        first.iter().chain(second).inspect(|_| self.effort.spend(1))
+        first.iter().chain(second)
     }
 
     pub fn at_address(&self, address: &str) -> impl Iterator<Item = &Known> {
         self.indexed(self.by_address.get(address)).filter(|known| known.object.health != Health::Finished)
     }
 
-    /// The Service that a name resolves to: `web`, `web.shop`, `web.shop.svc...` or `web-0.web.shop.svc...`.
-    pub fn service_named(&self, host: &str, caller_namespace: Option<&str>) -> Option<&Known> {
-        let service = |name, namespace| self.find(&ObjectRef::new("Service", namespace, name));
+    /// The Service that a host name means, whether or not it exists: `web`, `web.shop`, `web.shop.svc...`,
+    /// `web-0.web` or `web-0.web.shop.svc...`. `None` for an IP address or a name outside the cluster.
+    pub fn service_at(&self, host: &str, caller_namespace: Option<&str>) -> Option<ObjectRef> {
+        const DOMAINS: [&str; 12] =
+            ["com", "org", "net", "io", "co", "ai", "gov", "edu", "local", "internal", "localdomain", "lan"];
+        let service = |name, namespace| ObjectRef::new("Service", namespace, name);
+        let exists = |id: &ObjectRef| self.find(id).is_some();
         let labels: Vec<&str> = host.trim_end_matches('.').split('.').collect();
-        match labels[..] {
-            [name] => service(name, caller_namespace),
+        let id = match labels[..] {
+            [name] if name != "localhost" && !name.is_empty() && !name.contains(':') => service(name, caller_namespace),
             [name, namespace, "svc", ..] | [_, name, namespace, "svc", ..] => service(name, Some(namespace)),
-            [first, second] => (service(first, Some(second)).filter(|known| known.id.namespace.is_some()))
-                .or_else(|| service(second, caller_namespace).filter(|_| !names::owners_of(first).is_empty())),
-            _ => None,
-        }
+            [name, namespace] if caller_namespace == Some(namespace) || self.namespaces.contains(namespace) => {
+                Some(service(name, Some(namespace)))
+                    .filter(|id| exists(id) || !exists(&service(namespace, caller_namespace)))
+                    .unwrap_or_else(|| service(namespace, caller_namespace))
+            }
+            [pod, name] if !names::owners_of(pod).is_empty() && exists(&service(name, caller_namespace)) => {
+                service(name, caller_namespace)
+            }
+            [name, namespace] if !DOMAINS.contains(&namespace) => {
+                let id = service(name, Some(namespace));
+                let is_no_namespace = self.lacks(&id) || self.lacks(&ObjectRef::new("Namespace", None, namespace));
+                // A table without namespaces does not show that `db.corp` is its `db`.
+                return (!is_no_namespace && !exists(&id)).then_some(id);
+            }
+            _ => return None,
+        };
+        Some(self.find(&id).map_or(id, |known| known.id.clone()))
     }
 
+    pub fn service_named(&self, host: &str, caller_namespace: Option<&str>) -> Option<&Known> {
+        self.find(&self.service_at(host, caller_namespace)?)
+    }
+
+    /// The top owner of a pod or ReplicaSet, from owner data or else from its name. Anything else is its own.
     pub fn workload_of(&self, id: &ObjectRef) -> ObjectRef {
         const LONGEST_CHAIN: usize = 4;
+        let id = &self.locate(id);
         let mut top = id.clone();
         for _ in 0..LONGEST_CHAIN {
             match self.owner_of(&top, top != *id) {

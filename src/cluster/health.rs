@@ -3,11 +3,23 @@
 use std::collections::BTreeSet;
 
 use super::Health;
-use super::cluster::{Cluster, Known};
-use crate::model::ObjectRef;
+use super::index::{Cluster, Known};
+use crate::model::object::COMPONENT;
+use crate::model::{ObjectRef, Stamp};
 
 impl Cluster {
     pub fn health(&self, id: &ObjectRef) -> Health {
+        if id.is(COMPONENT) {
+            let pods = self.static_pods_of(&id.name).map(|pod| pod.object.health);
+            return match (pods.clone().min(), pods.max()) {
+                (_, Some(Health::NotReady)) => Health::NotReady,
+                (Some(Health::Ready), _) => Health::Ready,
+                _ => Health::Unknown,
+            };
+        }
+        if id.namespace.as_ref().is_some_and(|name| self.lacks(&ObjectRef::new("Namespace", None, name))) {
+            return Health::Gone;
+        }
         let known = self.find(id);
         let stated = known.map_or(Health::Unknown, |known| known.object.health);
         // A rollout keeps the old pods, and so all its replicas, while the new ones fail.
@@ -38,6 +50,52 @@ impl Cluster {
             };
         }
         self.health_by_pods(known.map_or(id, |known| &known.id))
+    }
+
+    /// A container that the input does not show apart has its pod's health, unless that is bad.
+    pub fn container_health(&self, pod: &ObjectRef, container: &str) -> Health {
+        let containers = self.find(pod).into_iter().flat_map(|pod| &pod.object.pod).flat_map(|spec| &spec.containers);
+        match (self.health(pod), containers.into_iter().find(|known| known.name == container)) {
+            (health @ (Health::Gone | Health::Finished), _) => health,
+            (_, Some(own)) if own.failing => Health::NotReady,
+            (_, Some(own)) if own.init && own.running_since.is_none() && own.last_run.is_some() => Health::Finished,
+            (_, Some(own)) if own.ready == Some(true) => Health::Ready,
+            (_, Some(own)) if own.ready == Some(false) => Health::NotReady,
+            (Health::Ready, _) => Health::Ready,
+            _ => Health::Unknown,
+        }
+    }
+
+    /// Since when it has been ready without a break.
+    pub fn ready_since(&self, id: &ObjectRef) -> Option<Stamp> {
+        self.changes_to(id, Health::Ready).into_iter().max()
+    }
+
+    pub fn unhealthy_since(&self, id: &ObjectRef) -> Option<Stamp> {
+        self.changes_to(id, Health::NotReady).into_iter().min()
+    }
+
+    /// When it and its pods took on `health`, if that is how it is now.
+    fn changes_to(&self, id: &ObjectRef, health: Health) -> Vec<Stamp> {
+        let id = self.locate(id);
+        let static_pods = self.static_pods_of(&id.name).filter(|_| id.is(COMPONENT));
+        let parts = self.find(&id).into_iter().chain(self.pods_made_by(&id)).chain(static_pods);
+        let times = parts.filter(|part| part.object.health == health).filter_map(|part| part.object.since);
+        if self.health(&id) == health { times.collect() } else { Vec::new() }
+    }
+
+    /// How many of a workload's pods are ready, and how many it wants.
+    pub fn pods_ready(&self, workload: &ObjectRef) -> Option<(u64, u64)> {
+        let workload = self.locate(workload);
+        let stated = self.find(&workload).and_then(|known| known.object.ready.zip(known.object.replicas));
+        stated.or_else(|| {
+            let pods = self.pods_made_by(&workload).filter(|pod| {
+                pod.object.health != Health::Finished
+                    && !matches!(pod.object.status.as_deref(), Some("Terminating" | "Evicted"))
+            });
+            let ready = pods.clone().filter(|pod| pod.object.health == Health::Ready).count() as u64;
+            Some((ready, pods.count() as u64)).filter(|(_, wanted)| *wanted > 0)
+        })
     }
 
     /// The pods of a workload, or of one of its ReplicaSets.
@@ -106,7 +164,6 @@ impl Cluster {
         let Some(claim) = self.find(id).filter(|claim| claim.id.is("PersistentVolumeClaim")) else { return false };
         let mut may_mount = self.pods_awaiting(&claim.id).chain(self.pods_perhaps_awaiting(&claim.id));
         self.waits_for_pod(claim)
-            && !self.postings.overflowed
             && self.has_all("Pod", claim.id.namespace.as_deref())
             && !may_mount.any(|pod| pod.object.health == Health::NotReady)
     }

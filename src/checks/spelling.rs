@@ -1,14 +1,12 @@
 //! Tells a mistyped name from a different one.
 
-use crate::facts::effort::Effort;
-
 /// Kubernetes allows no longer name.
 const LONGEST_NAME: usize = 253;
 /// Shorter names are near too many others.
 const SHORTEST_NAME: usize = 5;
 
 /// Whether `name` is within so many edits of `other`.
-pub(super) fn is_misspelt(name: &str, other: &str, edits: usize, effort: &Effort) -> bool {
+pub(super) fn is_misspelt(name: &str, other: &str, edits: usize) -> bool {
     // The distance is slow to work out, and one edit adds or removes at most one letter.
     let letters = |text: &str| text.chars().fold(0_u64, |set, letter| set | 1 << (u32::from(letter) % 64));
     let may_be_near = || {
@@ -21,7 +19,6 @@ pub(super) fn is_misspelt(name: &str, other: &str, edits: usize, effort: &Effort
     {
         return false;
     }
-    effort.spend(name.len() * other.len() / 8);
     strsim::damerau_levenshtein(name, other) <= edits
 }
 
@@ -34,7 +31,7 @@ mod tests {
         let names = ["catalog", "katalog", "catlaog", "catalogue", "catalo", "atalo", "kotalog", "kotolok", "checkout"];
         for (name, other, edits) in names.iter().flat_map(|a| names.iter().flat_map(move |b| [(a, b, 1), (a, b, 2)])) {
             let is_near = strsim::damerau_levenshtein(name, other) <= edits;
-            assert_eq!(is_misspelt(name, other, edits, &Effort::default()), is_near, "{name} {other} {edits}");
+            assert_eq!(is_misspelt(name, other, edits), is_near, "{name} {other} {edits}");
         }
     }
 }

@@ -1,15 +1,16 @@
 //! Puts together what several sources say about one object.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::cluster::Known;
+use super::Inventory;
+use super::index::Known;
 use super::object::Object;
-use super::store::Store;
 use crate::model::ObjectRef;
 
 /// Works out the namespace that tables leave out, from the sources that name it. `None` stands for several.
 #[derive(Default)]
-pub(super) struct Namespaces {
+pub(crate) struct Namespaces {
     /// By kind and name, for the objects that lack one somewhere.
     of_object: BTreeMap<ObjectRef, Option<String>>,
     /// Where the rows of a source that were seen elsewhere are.
@@ -21,8 +22,8 @@ fn note<K: Ord>(known: &mut BTreeMap<K, Option<String>>, key: K, namespace: Stri
 }
 
 impl Namespaces {
-    pub fn new(store: &Store) -> Self {
-        let ids = || store.sightings().map(|(id, ..)| id).chain(store.clues().map(|(id, _)| id));
+    pub fn new(store: &Inventory) -> Self {
+        let ids = || store.sightings.keys().map(|(_, id)| id).chain(store.clues.keys()).cloned();
         let mut unplaced: Vec<_> = ids().filter(ObjectRef::lacks_namespace).collect();
         let mut found = Self::default();
         if unplaced.is_empty() {
@@ -34,9 +35,9 @@ impl Namespaces {
                 note(&mut found.of_object, id, namespace);
             }
         }
-        for (id, source, _) in store.sightings() {
-            if let Some(Some(namespace)) = found.of_object.get(&id) {
-                note(&mut found.of_source, source, namespace.clone());
+        for (source, id) in store.sightings.keys() {
+            if let Some(Some(namespace)) = found.of_object.get(id) {
+                note(&mut found.of_source, *source, namespace.clone());
             }
         }
         found
@@ -56,26 +57,28 @@ impl Namespaces {
 }
 
 /// Each object once, sorted by kind, namespace and name.
-pub(super) fn unpack(store: &Store, namespaces: &Namespaces) -> Vec<Known> {
-    let located = store.sightings().map(|(id, source, object)| (namespaces.locate(id, Some(source)), object));
+pub(crate) fn unpack(store: &Inventory, namespaces: &Namespaces) -> Vec<Known> {
+    let located =
+        store.sightings.iter().map(|((source, id), object)| (namespaces.locate(id.clone(), Some(*source)), object));
     let mut located: Vec<_> = located.collect();
     located.sort_by(|a, b| a.0.cmp(&b.0));
     let mut known = Vec::with_capacity(located.len());
     let mut located = located.into_iter().peekable();
     while let Some((id, first)) = located.next() {
-        let more = std::iter::from_fn(|| located.next_if(|(next, _)| *next == id)).map(|(_, object)| object.unpack());
-        let object = combine(first.unpack(), more.collect());
+        let more =
+            std::iter::from_fn(|| located.next_if(|(next, _)| *next == id)).map(|(_, object)| Object::clone(object));
+        let object = combine(first, more.collect());
         known.push(Known { id, object });
     }
     known
 }
 
 /// Within a source the later line wins. Sources have no order, so between them the worse state wins.
-fn combine(first: Object, mut sightings: Vec<Object>) -> Object {
+fn combine(first: &Arc<Object>, mut sightings: Vec<Object>) -> Arc<Object> {
     if sightings.is_empty() {
-        return first;
+        return first.clone();
     }
-    sightings.insert(0, first);
+    sightings.insert(0, Object::clone(first));
     sightings.sort_by_key(|object| object.at);
     sightings.dedup_by(|later, earlier| {
         let is_same_source = earlier.at.source == later.at.source;
@@ -87,5 +90,5 @@ fn combine(first: Object, mut sightings: Vec<Object>) -> Object {
     sightings.sort_unstable_by(|a, b| a.health.cmp(&b.health).then_with(|| a.cmp(b)));
     let mut whole = Object::default();
     sightings.into_iter().for_each(|object| whole.update(object));
-    whole
+    Arc::new(whole)
 }

@@ -3,9 +3,9 @@
 //! Events say the same in their own words, but expire after an hour. These joins speak where no event says enough.
 
 use super::{Conclusion, Joins, quantity};
-use crate::facts::Health;
-use crate::facts::cluster::{Cluster, Known};
-use crate::facts::object::{PodSpec, QuotaUse};
+use crate::cluster::Health;
+use crate::cluster::index::{Cluster, Known};
+use crate::cluster::object::{PodSpec, QuotaUse};
 use crate::model::ObjectRef;
 
 pub(super) fn join(joins: &mut Joins<'_>) {

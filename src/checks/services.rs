@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use super::addresses::Callers;
 use super::spelling::is_misspelt;
 use super::{Conclusion, Joins, list, selector_text};
-use crate::facts::Health;
-use crate::facts::cluster::{Cluster, Known};
-use crate::facts::object::{Container, Detail, Labels, PodSpec, Port, ServicePort};
-use crate::facts::relations::{MOST_BEHIND, SELECTABLE};
+use crate::cluster::Health;
+use crate::cluster::index::{Cluster, Known};
+use crate::cluster::object::{Container, Detail, Labels, PodSpec, Port, ServicePort};
+use crate::cluster::relations::SELECTABLE;
 use crate::model::ObjectRef;
 
 /// Found when first needed.
@@ -17,7 +17,6 @@ type Unselected<'a> = OnceCell<BTreeMap<Option<&'a str>, Vec<&'a Known>>>;
 
 pub(super) fn join<'a>(joins: &mut Joins<'a>, callers: &Callers<'a>) {
     let (cluster, unselected) = (joins.cluster, Unselected::new());
-    let mut crowded = Vec::new();
     let conclude = |service: &'a Known| {
         let called_by = list(callers.of(service).map(|caller| &caller.workload.name));
         let behind = cluster.workloads_behind(&service.id);
@@ -31,20 +30,9 @@ pub(super) fn join<'a>(joins: &mut Joins<'a>, callers: &Callers<'a>) {
                     Backends { cluster, service, workloads: &behind, specs: specs.filter(|specs| !specs.is_empty())? };
                 backends.wrong_protocol().or_else(|| backends.wrong_target())
             });
-        let found = found?.with("service", &service.id.name).with("callers", called_by);
-        // There may be more, and one of them may be what it is meant for.
-        if behind.len() > MOST_BEHIND {
-            crowded.extend((!found.is_unconfirmed()).then_some(service));
-            return None;
-        }
-        Some(found)
+        Some(found?.with("service", &service.id.name).with("callers", called_by))
     };
     joins.each(cluster.all("Service"), conclude);
-    joins.withheld.extend(crowded.into_iter().map(|service| {
-        let name = &service.id.name;
-        let text = format!("Service {name} may be faulty, but has over {MOST_BEHIND} workloads to compare with");
-        Conclusion { about: service, container: None, text }
-    }));
 }
 
 fn scaled_to_zero<'a>(cluster: &'a Cluster, service: &Known, behind: &[ObjectRef]) -> Option<Conclusion<'a>> {
@@ -123,7 +111,7 @@ fn meant_for<'a>(
     let is_close = |labels: &Labels| {
         let mut wrong = selector.iter().filter(|(key, value)| labels.get(key) != Some(value));
         let (Some((key, value)), None) = (wrong.next(), wrong.next()) else { return false };
-        let is_near = |actual: &String| is_misspelt(value, actual, 2, &cluster.effort);
+        let is_near = |actual: &String| is_misspelt(value, actual, 2);
         labels.get(key).map_or_else(|| labels.iter().any(|(_, actual)| actual == value), is_near)
     };
     let pods = unselected.get_or_init(|| cluster.unselected_pods());
@@ -131,7 +119,7 @@ fn meant_for<'a>(
         None => pods.values().collect(),
         namespace => [None, namespace].iter().filter_map(|namespace| pods.get(namespace)).collect(),
     };
-    cluster.effort.limit(near.into_iter().flatten().copied()).find(|pod| cluster.pod_labels(pod).is_some_and(is_close))
+    (near.into_iter().flatten().copied()).find(|pod| cluster.pod_labels(pod).is_some_and(is_close))
 }
 
 struct Backends<'a, 'b> {
@@ -147,7 +135,7 @@ impl<'a> Backends<'a, '_> {
     }
 
     fn declared(&self) -> impl Iterator<Item = &'a Port> + Clone {
-        self.cluster.effort.limit(self.containers().flat_map(|container| &container.ports))
+        self.containers().flat_map(|container| &container.ports)
     }
 
     /// The number that a Service's port leads to, if it is known.
@@ -194,7 +182,7 @@ impl<'a> Backends<'a, '_> {
     /// Whether any Service in front of the same workloads leads to a port.
     fn is_exposed(&self, number: u16) -> bool {
         let leads_there = |service: &&Known| service.object.ports.iter().any(|port| self.target(port) == Some(number));
-        self.cluster.effort.limit(self.cluster.near(&self.service.id, "Service")).filter(leads_there).any(|service| {
+        (self.cluster.near(&self.service.id, "Service")).filter(leads_there).any(|service| {
             let is_ours = |workload: &ObjectRef| self.workloads.contains(workload);
             self.cluster.workloads_behind(&service.id).iter().any(is_ours)
         })

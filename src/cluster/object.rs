@@ -56,6 +56,10 @@ pub(crate) struct Object {
     pub pod: Option<Box<PodSpec>>,
     /// How many replicas are wanted.
     pub replicas: Option<u64>,
+    /// How many replicas are ready.
+    pub ready: Option<u64>,
+    /// When its health last changed.
+    pub since: Option<Stamp>,
     /// Of a Service or claim.
     pub selector: Option<Labels>,
     pub ports: Vec<ServicePort>,
@@ -96,7 +100,7 @@ impl Object {
         if later.health != Health::Unknown {
             self.health = later.health;
         }
-        overlay!(self, later, options: status age restarts restarted_ago scheduled replicas has_endpoints cordoned node,
+        overlay!(self, later, options: status age restarts restarted_ago scheduled replicas ready since has_endpoints cordoned node,
             lists: quota);
         if later.detail < self.detail {
             macro_rules! keep {
@@ -279,7 +283,7 @@ impl Container {
 }
 
 /// Whether a host is reached without asking DNS.
-pub(super) fn is_literal(host: &str) -> bool {
+pub(crate) fn is_literal(host: &str) -> bool {
     host == "localhost" || host.parse::<Ipv4Addr>().is_ok()
 }
 

@@ -1,6 +1,6 @@
 //! Kubernetes quantities such as `250m` and `1Gi`.
 
-use crate::facts::object::{Container, PodSpec, Resources};
+use crate::cluster::object::{Container, PodSpec, Resources};
 
 pub(super) fn parse(text: &str) -> Option<f64> {
     let (number, suffix) = text.split_at_checked(text.trim_end_matches(char::is_alphabetic).len())?;

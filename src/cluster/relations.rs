@@ -2,16 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cluster::{Cluster, Known};
-use super::effort::LOOKUP;
+use super::index::{Cluster, Known};
 use super::object::Labels;
 use super::postings::{Key, Postings};
 use super::{Health, names};
 use crate::model::ObjectRef;
 
-pub(super) const SELECTABLE: [&str; 4] = ["Pod", "Deployment", "StatefulSet", "DaemonSet"];
-/// More workloads behind one Service, or objects at one address, are not all known.
-pub(super) const MOST_BEHIND: usize = 32;
+pub(crate) const SELECTABLE: [&str; 4] = ["Pod", "Deployment", "StatefulSet", "DaemonSet"];
 
 impl Cluster {
     pub fn index_relations(&self) -> Postings {
@@ -39,6 +36,23 @@ impl Cluster {
         postings
     }
 
+    pub fn index_callers(&self) -> BTreeMap<ObjectRef, BTreeSet<ObjectRef>> {
+        let mut callers = BTreeMap::<_, BTreeSet<_>>::new();
+        for holder in SELECTABLE.into_iter().flat_map(|kind| self.all(kind)) {
+            let containers = holder.object.pod.iter().flat_map(|spec| &spec.containers);
+            for call in containers.flat_map(|container| &container.calls) {
+                let Some(service) = self.service_at(&call.host, holder.id.namespace.as_deref()) else { continue };
+                let caller = self.workload_of(&holder.id);
+                for called in
+                    self.workloads_behind(&service).into_iter().chain([service]).filter(|called| *called != caller)
+                {
+                    callers.entry(called).or_default().insert(caller.clone());
+                }
+            }
+        }
+        callers
+    }
+
     /// Those of `near` that have the rarest of some keys, with their places.
     fn having<'a, 'k, K: Iterator<Item = Key<'k>> + Clone>(
         &'a self,
@@ -46,12 +60,11 @@ impl Cluster {
         neighbour: &ObjectRef,
         kind: &str,
     ) -> impl Iterator<Item = (usize, &'a Known)> + use<'a, K> {
-        self.effort.spend(if self.postings.overflowed { usize::MAX } else { LOOKUP });
         let rarest = |within: std::ops::Range<usize>| {
             keys.clone().map(|key| self.postings.places(key, within.clone())).min_by_key(ExactSizeIterator::len)
         };
         let places = self.places_near(neighbour, kind).map(rarest).into_iter().flatten().flatten();
-        places.filter_map(|place| Some((place, self.objects().get(place)?))).inspect(|_| self.effort.spend(1))
+        places.filter_map(|place| Some((place, self.objects().get(place)?)))
     }
 
     /// The labels of a pod, or of the pods of a workload.
@@ -79,7 +92,7 @@ impl Cluster {
         self.having(labels, &service.id, kind).filter(move |(_, known)| self.selects(service, known))
     }
 
-    /// By selector, or else by name. There are more than `MOST_BEHIND` only if some that run are left out.
+    /// By selector, or else by name.
     pub fn workloads_behind(&self, service: &ObjectRef) -> Vec<ObjectRef> {
         let mut found = Vec::new();
         if let Some(known) = self.find(service) {
@@ -97,17 +110,8 @@ impl Cluster {
 
     fn one_of_each_workload(&self, service: &Known) -> Vec<usize> {
         let mut found = BTreeMap::new();
-        // Finished Jobs often share an app's labels, and must not crowd it out.
-        for (finished, most) in [(false, MOST_BEHIND + 1), (true, MOST_BEHIND)] {
-            let selected = SELECTABLE.into_iter().flat_map(|kind| self.selected_with_places(service, kind));
-            for (place, known) in selected {
-                if found.len() >= most {
-                    break;
-                }
-                if (known.object.health == Health::Finished) == finished {
-                    found.entry(self.workload_of(&known.id)).or_insert(place);
-                }
-            }
+        for (place, known) in SELECTABLE.into_iter().flat_map(|kind| self.selected_with_places(service, kind)) {
+            found.entry(self.workload_of(&known.id)).or_insert(place);
         }
         found.into_values().collect()
     }
@@ -116,7 +120,7 @@ impl Cluster {
     pub fn unselected_pods(&self) -> BTreeMap<Option<&str>, Vec<&Known>> {
         let (mut selectors, mut served, mut unselected) =
             (BTreeSet::new(), BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
-        let services = self.all("Service").iter().take_while(|_| !self.effort.is_spent());
+        let services = self.all("Service").iter();
         for service in services.filter(|service| selectors.insert((&service.id.namespace, &service.object.selector))) {
             served.extend(self.selected(service, "Pod").map(|pod| (&pod.id.namespace, &pod.object.labels)));
         }
@@ -145,6 +149,6 @@ impl Cluster {
     }
 }
 
-pub(super) fn selects(selector: &Labels, labels: &Labels) -> bool {
+pub(crate) fn selects(selector: &Labels, labels: &Labels) -> bool {
     selector.iter().all(|(key, value)| labels.get(key) == Some(value))
 }

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Conclusion, Joins, list, quantity, selector_text};
-use crate::facts::cluster::{Cluster, Known};
-use crate::facts::effort::LOOKUP;
-use crate::facts::object::{Detail, Labels, PodSpec, Requirement, Taint};
-use crate::facts::relations::selects;
+use crate::cluster::index::{Cluster, Known};
+use crate::cluster::object::{Detail, Labels, PodSpec, Requirement, Taint};
+use crate::cluster::relations::selects;
 
 /// A scheduler answers in well under this.
 const SECONDS_TO_SCHEDULE: u64 = 10;
@@ -94,7 +93,7 @@ impl<'a> Unplaced<'a> {
 
     /// The taints that keep it off a node, other than the one that a cordon adds.
     fn repelling(&self, node: &'a Known) -> impl Iterator<Item = &'a Taint> {
-        let tolerations = self.cluster.effort.limit(self.spec.tolerations.iter().flatten());
+        let tolerations = self.spec.tolerations.iter().flatten();
         node.object.taints.iter().flatten().filter(move |taint| {
             taint.effect != "PreferNoSchedule"
                 && taint.key != "node.kubernetes.io/unschedulable"
@@ -113,7 +112,6 @@ impl<'a> Unplaced<'a> {
         if all.is_empty() || !has_all || self.says(&["PersistentVolumeClaim", "persistentvolumeclaim"]) {
             return None;
         }
-        self.cluster.effort.spend(all.len());
         let mut nodes = match self.meant_nodes(all)? {
             Ok(nodes) => nodes,
             Err(conclusion) => return Some(conclusion),
@@ -210,7 +208,6 @@ impl<'a> Unplaced<'a> {
             };
             let avoided = self.cluster.near(&self.pod.id, "Pod").filter(is_avoided);
             let occupied: BTreeSet<&String> = avoided.filter_map(|pod| domain(pod.object.node.as_ref()?)).collect();
-            self.cluster.effort.spend((occupied.len() + nodes.len()) * LOOKUP);
             let is_full =
                 nodes.iter().all(|node| domain(&node.id.name).is_some_and(|domain| occupied.contains(domain)));
             (is_full && !rule.pods.is_empty()).then(|| {

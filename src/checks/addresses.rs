@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use super::spelling::is_misspelt;
 use super::{Conclusion, Joins, admission, list};
-use crate::facts::cluster::{Cluster, Known};
-use crate::facts::object::{Call, Container, is_literal};
-use crate::facts::relations::SELECTABLE;
-use crate::facts::{Health, names};
+use crate::cluster::index::{Cluster, Known};
+use crate::cluster::object::{Call, Container, is_literal};
+use crate::cluster::relations::SELECTABLE;
+use crate::cluster::{Health, names};
 use crate::model::ObjectRef;
 
 pub(super) struct Caller<'a> {
@@ -101,7 +101,7 @@ fn missing_service<'a>(
     caller: &Caller<'a>,
     meant_by: impl FnOnce(&str) -> Option<&'a Known>,
 ) -> Option<Conclusion<'a>> {
-    let wanted = names::service_at(&caller.call.host, caller.holder.id.namespace.as_deref())?;
+    let wanted = cluster.service_at(&caller.call.host, caller.holder.id.namespace.as_deref())?;
     let (name, namespace) = (&*wanted.name, wanted.namespace.as_deref());
     let has_no_namespace = namespace.is_some_and(|name| cluster.lacks(&ObjectRef::new("Namespace", None, name)));
     if !cluster.lacks(&wanted) && !has_no_namespace {
@@ -127,7 +127,7 @@ fn service_meant<'a>(
         let differs_by_number =
             || name.trim_end_matches(char::is_numeric) == service.id.name.trim_end_matches(char::is_numeric);
         service.id.name == name
-            || (is_misspelt(name, &service.id.name, 1 + name.len() / 10, &cluster.effort) && !differs_by_number())
+            || (is_misspelt(name, &service.id.name, 1 + name.len() / 10) && !differs_by_number())
             || named_after.is_some_and(|named| named.id == service.id)
     };
     let variable = caller.call.variable.to_ascii_lowercase();

@@ -3,25 +3,26 @@
 use crate::model::ObjectRef;
 use crate::model::object::is_generated;
 
-/// The Service that a host name must mean, whether or not it exists.
-pub(super) fn service_at(host: &str, caller_namespace: Option<&str>) -> Option<ObjectRef> {
-    let (name, namespace) = match host.split('.').collect::<Vec<_>>()[..] {
-        [name] if name != "localhost" => (name, caller_namespace),
-        [name, namespace, "svc", ..] => (name, Some(namespace)),
-        [name, namespace] if caller_namespace == Some(namespace) => (name, caller_namespace),
-        _ => return None,
-    };
-    Some(ObjectRef::new("Service", namespace, name))
+const STATIC_PODS: [&str; 4] = ["kube-apiserver-", "kube-controller-manager-", "kube-scheduler-", "etcd-"];
+
+/// `etcd` for `etcd-cp-1`: the kubelet names a static pod after its manifest and its node.
+pub(crate) fn static_pod_program<'a>(pod: &'a ObjectRef, node: Option<&str>) -> Option<&'a str> {
+    if let Some(node) = node {
+        return pod.name.strip_suffix(node)?.strip_suffix('-');
+    }
+    let may_be_static =
+        pod.namespace.as_deref().is_none_or(|name| name == "kube-system") && owners_of(&pod.name).is_empty();
+    STATIC_PODS.into_iter().find(|prefix| may_be_static && pod.name.starts_with(prefix))?.strip_suffix('-')
 }
 
 /// `cart` for the Services `cartservice`, `cart-service` and `cart`.
-pub(super) fn stem_of_service(name: &str) -> String {
+pub(crate) fn stem_of_service(name: &str) -> String {
     let letters: String = name.chars().filter(char::is_ascii_alphanumeric).collect();
     letters.to_ascii_lowercase().trim_end_matches("service").trim_end_matches("svc").to_owned()
 }
 
 /// `cart` for `CART_SERVICE_ADDR`.
-pub(super) fn stem_of_variable(variable: &str) -> Option<String> {
+pub(crate) fn stem_of_variable(variable: &str) -> Option<String> {
     Some(stem_of_service(variable.rsplit_once('_').map_or(variable, |(stem, _)| stem))).filter(|stem| !stem.is_empty())
 }
 
@@ -30,21 +31,20 @@ fn is_number(text: &str) -> bool {
 }
 
 /// The Deployment of a ReplicaSet.
-pub(super) fn deployment_of(replica_set: &str) -> Option<&str> {
+pub(crate) fn deployment_of(replica_set: &str) -> Option<&str> {
     let (stem, hash) = replica_set.rsplit_once('-')?;
     ((6..=10).contains(&hash.len()) && (is_generated(hash) || is_number(hash))).then_some(stem)
 }
 
 /// The CronJob of a Job, whose name ends in its scheduled time in minutes since 1970.
-pub(super) fn cron_job_of(job: &str) -> Option<&str> {
+pub(crate) fn cron_job_of(job: &str) -> Option<&str> {
     let (stem, minutes) = job.rsplit_once('-')?;
     (minutes.len() == 8 && is_number(minutes) && minutes.starts_with(['2', '3'])).then_some(stem)
 }
 
 /// The owners that a pod of this name may have, as kind and name, the likeliest first.
-pub(super) fn owners_of(pod: &str) -> Vec<(&'static str, &str)> {
+pub(crate) fn owners_of(pod: &str) -> Vec<(&'static str, &str)> {
     const LONGEST_NAME: usize = 63;
-    const STATIC_PODS: [&str; 4] = ["kube-apiserver-", "kube-controller-manager-", "kube-scheduler-", "etcd-"];
     const JOB_WORDS: [&str; 8] = ["job", "migrat", "install", "hook", "init", "backup", "admission-", "setup"];
     let Some((stem, suffix)) = pod.rsplit_once('-') else { return Vec::new() };
     if pod.len() == LONGEST_NAME && suffix.len() > 5 && is_generated(suffix) {

@@ -5,11 +5,8 @@ use std::ops::Range;
 
 use foldhash::quality::RandomState;
 
-/// They fill 8 MiB.
-const MOST_ENTRIES: usize = 1 << 19;
-
 #[derive(Clone, Copy, Debug, Hash)]
-pub(super) enum Key<'a> {
+pub(crate) enum Key<'a> {
     /// Of a pod, or of a workload's pods.
     Label(&'a str, &'a str),
     /// Of a Service's name.
@@ -20,19 +17,14 @@ pub(super) enum Key<'a> {
 
 /// Each key's hash with the place of an object that has it. The seed is random, so no input can aim at a collision.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Postings {
+pub(crate) struct Postings {
     seed: RandomState,
     entries: Vec<(u64, usize)>,
-    /// Some were left out, so no search is whole.
-    pub overflowed: bool,
 }
 
 impl Postings {
     pub fn add(&mut self, key: Key<'_>, place: usize) {
-        self.overflowed = self.entries.len() == MOST_ENTRIES;
-        if !self.overflowed {
-            self.entries.push((self.seed.hash_one(key), place));
-        }
+        self.entries.push((self.seed.hash_one(key), place));
     }
 
     /// Must come between the last `add` and the first `places`.

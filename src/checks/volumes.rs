@@ -1,10 +1,9 @@
 //! Why no volume fits a pending claim.
 
 use super::{Conclusion, Joins, list, quantity, selector_text};
-use crate::facts::cluster::{Cluster, Known};
-use crate::facts::effort::LOOKUP;
-use crate::facts::object::{Detail, Object};
-use crate::facts::relations::selects;
+use crate::cluster::index::{Cluster, Known};
+use crate::cluster::object::{Detail, Object};
+use crate::cluster::relations::selects;
 use crate::model::ObjectRef;
 
 /// A claim younger than this may simply not have been looked at yet.
@@ -89,12 +88,10 @@ fn explain<'a>(cluster: &'a Cluster, claim: &'a Known) -> Option<Conclusion<'a>>
         None if !is_static && (provisioner.is_some() || has_clue("ExternalProvisioning")) => return None,
         None => {
             let all = cluster.all("PersistentVolume");
-            cluster.effort.spend(all.len());
             // A provisioner names its volumes `pvc-...`, and makes each for one claim.
             all.iter().filter(|volume| !volume.id.name.starts_with("pvc-")).collect()
         }
     };
-    cluster.effort.spend(volumes.len() * LOOKUP / 4);
     let knows_all = claim.object.volume.is_some() || cluster.has_all("PersistentVolume", None);
     let wanted = request_of(cluster, claim);
     let judged = volumes.iter().map(|volume| (misfits(claim, &wanted, &volume.object), *volume));
