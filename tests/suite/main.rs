@@ -14,6 +14,7 @@ mod live;
 mod memory;
 mod packaging;
 mod redaction;
+mod released;
 mod samples;
 mod scope;
 mod snapshot;
