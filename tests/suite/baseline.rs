@@ -54,6 +54,60 @@ fn a_rollout_does_not_make_an_old_incident_new() {
 }
 
 #[test]
+fn another_host_on_the_same_port_is_new_unless_a_rollout_explains_it() {
+    let refused = |host: &str| match host.split_once(' ') {
+        Some((url, ip)) => log(&format!("Get \"{url}\": dial tcp {ip}:8080: connect: connection refused"), 10, 600),
+        None => log(&format!("dial tcp {host}:5432: connect: connection refused"), 10, 600),
+    };
+    for (before, after, change) in [
+        ("orders-db", "billing-db", Change::New),
+        ("db-1.example.com", "db-2.example.com", Change::New),
+        ("10.96.4.10", "10.96.7.31", Change::New),
+        ("203.0.113.7", "203.0.113.8", Change::New),
+        ("10.244.1.7", "192.168.4.2", Change::New),
+        ("10.244.1.7", "orders-db", Change::New),
+        ("http://cart:8080/a 10.0.0.4", "http://till:8080/a 10.0.0.5", Change::New),
+        ("http://cart:8080/a 203.0.113.7", "http://cart:8080/b 203.0.113.8", Change::Same),
+        ("10.128.2.7", "10.131.0.9", Change::Same),
+        ("[fd00:10:244:1::7]", "[fd00:10:244:3::2]", Change::Same),
+        ("db-7d4b9c8f6-x2k4p.db", "db-5c6f8d7b9-qmtzn.db", Change::Same),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("before/app.log", refused(before));
+        let report = sandbox.report(&["--baseline", "before"], refused(after)).1;
+        assert_eq!(report.incidents[0].change, Some(change), "{before} then {after}");
+    }
+}
+
+#[test]
+fn a_denial_of_something_else_is_new_and_one_more_denial_is_worse() {
+    let denied = |verb: &str, resource: &str| {
+        let message = format!(
+            "{resource} is forbidden: User \"system:serviceaccount:shop:till\" cannot {verb} resource \"{resource}\" \
+             in API group \"\" in the namespace \"shop\""
+        );
+        log(&message, 3, 600)
+    };
+    let before = denied("list", "pods").repeat(2);
+    for (after, code, change) in [
+        (denied("list", "pods"), 0, Change::Same),
+        (denied("delete", "pods"), 1, Change::New),
+        (denied("list", "services"), 1, Change::New),
+        (denied("list", "pods") + &denied("patch", "services"), 1, Change::Worse),
+    ] {
+        let (exit, report) = compare(&before, &after);
+        assert_eq!((exit, changes(&report)), (code, vec![("rbac-forbidden", change)]), "{after}");
+    }
+}
+
+#[test]
+fn a_value_that_differs_only_by_a_generated_part_is_the_same() {
+    let held = |holder: &str| error_at(0, &format!("{LOCKED}, held through {holder}"));
+    assert_eq!(compare(&held("sync-29513520-x2k4p"), &held("sync-29513580-qmtzn")).0, 0);
+    assert_eq!(compare(&held("sync-29513520-x2k4p"), &held("audit-29513580-qmtzn")).0, 1);
+}
+
+#[test]
 fn another_value_is_another_incident_and_the_old_one_is_gone() {
     let (code, report) = compare(&error_at(0, LOCKED), &error_at(0, &LOCKED.replace(" eu ", " us ")));
     assert_eq!((code, changes(&report)), (1, vec![("ledger-locked", Change::New)]));
