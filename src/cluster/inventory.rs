@@ -36,7 +36,7 @@ pub(crate) struct Inventory {
     pub(super) sightings: BTreeMap<(u32, ObjectRef), Arc<Object>>,
     pub(super) clues: BTreeMap<ObjectRef, Clues>,
     pub(super) listings: BTreeSet<Listing>,
-    pub(super) newest: Option<Stamp>,
+    pub newest: Option<Stamp>,
 }
 
 impl Inventory {
@@ -82,6 +82,11 @@ impl Inventory {
     }
 
     /// Notes a time that an object mentions as past.
+    /// The namespace of each object that has one.
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.sightings.keys().filter_map(|(_, id)| id.namespace.as_deref())
+    }
+
     pub fn add_time(&mut self, time: Option<Stamp>) {
         self.newest = self.newest.max(time);
     }

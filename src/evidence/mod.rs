@@ -20,7 +20,7 @@ pub(crate) use cell::{Cell, Topic};
 pub(crate) use cells::Cells;
 pub(crate) use recorder::Recorder;
 pub(crate) use sample::Sample;
-pub(crate) use scope::Scope;
+pub(crate) use scope::{Clock, Namespaces, Scope};
 pub(crate) use sources::{MEMORY_FOR_NAMES, Sources};
 pub(crate) use streams::{MOST_STREAMS, Stream, Streams, Tick};
 pub(crate) use templates::Templates;
@@ -47,6 +47,7 @@ pub(crate) struct Tally {
     /// Sources from which evidence may be missing, and why.
     pub gaps: BTreeSet<(u32, String)>,
     pub out_of_scope: u64,
+    pub namespaces: Namespaces,
     pub cut_records: Option<CutRecords>,
 }
 
@@ -81,6 +82,7 @@ impl Tally {
         self.inventory.merge(later.inventory);
         later.gaps.into_iter().for_each(|(source, reason)| self.add_gap(source, reason));
         self.out_of_scope += later.out_of_scope;
+        self.namespaces.merge(later.namespaces);
         later.cut_records.into_iter().for_each(|more| self.add_cut_records(more));
     }
 

@@ -68,6 +68,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn note_writer(&mut self, origin: &Arc<Origin>) {
+        self.tally.namespaces.note_origin(&self.scope, origin);
         if origin.pod.is_some() && self.stream.last_writer.as_ref().is_none_or(|last| !Arc::ptr_eq(last, origin)) {
             self.stream.last_writer = Some(origin.clone());
         }
@@ -193,6 +194,7 @@ impl Sink for Recorder<'_> {
         self.note_writer(&record.origin);
         let mut verdict = std::mem::take(&mut self.verdict);
         self.matcher.judge(record, &mut verdict);
+        self.tally.namespaces.note_record(&self.scope, record, &verdict.values);
         self.add_verdict(record, &verdict);
         self.verdict = verdict;
     }
@@ -219,6 +221,7 @@ impl SectionSink for Recorder<'_> {
         self.leave_section();
         self.start = section.start;
         self.stream.origin = section.origin.clone();
+        self.tally.namespaces.note_origin(&self.scope, &section.origin);
     }
 
     fn tick(&mut self, line: u64, time: Option<Stamp>) {

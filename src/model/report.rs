@@ -237,6 +237,16 @@ pub struct Skipped {
     pub incomplete: bool,
 }
 
+impl Skipped {
+    /// The `source` of what concerns the scan as a whole, such as a limit, the scope or a signal.
+    pub(crate) const ALL_INPUT: &str = "all input";
+
+    pub(crate) fn concerns_all_input(&self) -> bool {
+        // In a saved cluster, the file's name comes first.
+        self.source.rsplit('/').next() == Some(Self::ALL_INPUT)
+    }
+}
+
 /// A change to an incident while input is still arriving.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]

@@ -62,6 +62,8 @@ fn message(report: &Report, plan: &[Detail], lists: bool) -> String {
     let mut lines =
         vec![format!("logtriage: {} · {}", words::verdict(report), words::extent(&report.coverage).join(" · "))];
     lines.extend(words::incomplete(&report.coverage).map(|warning| format!("INCOMPLETE: {warning}")));
+    let general = words::gaps(&report.coverage).into_iter().find(|gap| gap.concerns_all_input());
+    lines.extend(general.map(|gap| prose(&words::skipped(gap, usize::MAX), 200)));
     for (index, (one, detail)) in open.iter().zip(plan).enumerate() {
         if *detail > Detail::Title || lines.last().is_some_and(|line| !line.starts_with(|c: char| c.is_ascii_digit())) {
             lines.push(String::new());

@@ -63,6 +63,7 @@ pub(super) fn verdict(report: &Report) -> String {
     }
     let mut verdict = match open.len() {
         0 if report.hidden > 0 => "No open incident shown".to_owned(),
+        0 if gaps(&report.coverage).iter().any(|gap| gap.concerns_all_input()) => "No verdict".to_owned(),
         0 if recovered.is_empty() => "No known incident found".to_owned(),
         0 => "No open incident".to_owned(),
         count => counted(count, "open incident"),
@@ -102,6 +103,9 @@ pub(super) fn gaps(coverage: &Coverage) -> Vec<&Skipped> {
 
 /// Why this report is not the whole story, if it is not.
 pub(super) fn incomplete(coverage: &Coverage) -> Option<String> {
+    if gaps(coverage).iter().any(|gap| gap.concerns_all_input()) {
+        return Some("Not everything was examined. This is not an all-clear.".to_owned());
+    }
     let gaps = gaps(coverage).len();
     let at_least = if coverage.skipped_more > 0 && gaps == coverage.skipped.len() { "At least " } else { "" };
     match gaps {

@@ -4,7 +4,7 @@ use super::{Builder, MOST_INCIDENTS};
 use crate::correlate::{Group, Scanned};
 use crate::evidence::{CutRecords, MEMORY_FOR_NAMES, MOST_STREAMS, Span};
 use crate::logs::LONGEST_RECORD;
-use crate::model::report::{Coverage, Skipped, TimePart};
+use crate::model::report::{Coverage, Report, SCHEMA, Skipped, TimePart};
 
 const OVER_BUDGET: &str =
     "too much was found to keep it all, so some is only counted; unpack any archive, and scan a part at a time";
@@ -55,7 +55,7 @@ impl Builder<'_> {
             (more > 0, too_many_incidents),
         ];
         let reached = limits.into_iter().filter(|(is_reached, _)| *is_reached);
-        reached.map(|(_, reason)| Skipped { source: "all input".to_owned(), reason, incomplete: true })
+        reached.map(|(_, reason)| Skipped { source: Skipped::ALL_INPUT.to_owned(), reason, incomplete: true })
     }
 
     fn capped(&self) -> Vec<String> {
@@ -69,6 +69,22 @@ impl Builder<'_> {
         let spans =
             tally.streams.overflowed.then(|| format!("the time spans of all but {MOST_STREAMS} files and commands"));
         [records, subjects, spans].into_iter().flatten().collect()
+    }
+}
+
+impl Coverage {
+    /// Adds a reason why the scan as a whole is no all-clear.
+    pub(crate) fn add_general_gap(&mut self, reason: String) {
+        self.skipped.insert(0, Skipped { source: Skipped::ALL_INPUT.to_owned(), reason, incomplete: true });
+    }
+}
+
+impl Report {
+    /// What to show for a scan that was given up before its diagnosis, after this many lines.
+    pub fn abandoned(lines: u64) -> Self {
+        let mut coverage = Coverage { lines, ..Coverage::default() };
+        coverage.add_general_gap(format!("stopped after {lines} lines, before they were diagnosed"));
+        Self { schema: SCHEMA, coverage, ..Self::default() }
     }
 }
 

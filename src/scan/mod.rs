@@ -1,5 +1,6 @@
 //! Runs the stages over the inputs: one thread walks them, workers match, and the caller's collects.
 
+mod bounds;
 mod buffers;
 mod chunker;
 mod collector;
@@ -14,6 +15,7 @@ mod shared_file;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod watch;
 mod worker;
 
 use std::io;
@@ -37,6 +39,7 @@ use crate::report::{self, Presentation};
 use buffers::Buffers;
 use collector::Collector;
 use feed::{Feed, Message, Shared};
+use watch::Watch;
 
 const MOST_DEFAULT_THREADS: usize = 8;
 const MOST_THREADS: usize = 64;
@@ -55,24 +58,23 @@ pub fn scan(
     options: &ScanOptions,
     observer: &mut dyn Observer,
 ) -> io::Result<Report> {
-    let scope_until = |end| Scope {
-        namespace: options.namespace.clone(),
-        since: options.since.map(|bound| bound.counted_from(end)),
-        until: options.until.map(|bound| bound.counted_from(end)),
-        captured: Some(end),
-    };
     let pass = Pass { index: &signatures.index, options };
-    let counts_back = [options.since, options.until].iter().any(|bound| matches!(bound, Some(TimeBound::Ago(_))));
-    if !counts_back || options.follow {
-        let scope = Scope { captured: options.follow.then_some(options.now), ..scope_until(options.now) };
-        return pass.run_to_report(inputs, &scope, observer);
+    let mut watch = Watch::new(observer);
+    let (inputs, scope) = if bounds::count_back_from_input(options) {
+        let (first, second) = replay::twice(inputs)?;
+        let whole = pass.run(first, &Scope { namespace: options.namespace.clone(), ..Scope::default() }, &mut watch)?;
+        watch.start_second_pass();
+        (second, bounds::scope_ending_with(&whole, options))
+    } else {
+        (inputs, bounds::scope(options))
+    };
+    let scanned = pass.run(inputs, &scope, &mut watch)?;
+    watch.progress_at_end(scanned.lines);
+    let mut report = pass.report(&scanned);
+    if let Some(reason) = watch.how_far(report.coverage.lines).or_else(|| bounds::mismatch(&scope, &scanned, options)) {
+        report.coverage.add_general_gap(pass.redactor().text(&reason).into_owned());
     }
-    let (first, second) = replay::twice(inputs)?;
-    let whole = pass.run(first, &Scope { namespace: options.namespace.clone(), ..Scope::default() }, observer)?;
-    let newest = whole.timeline(options.now).newest.unwrap_or(options.now);
-    // The second pass needs the memory.
-    drop(whole);
-    pass.run_to_report(second, &scope_until(newest), &mut ())
+    Ok(report)
 }
 
 /// One reading of the inputs.
@@ -107,16 +109,6 @@ impl Pass<'_> {
 
     pub fn run(self, inputs: Vec<Input>, scope: &Scope, observer: &mut dyn Observer) -> io::Result<Scanned> {
         self.read(&Knowledge::new(self.index, self.options.takes_shortcuts), inputs, scope, observer)
-    }
-
-    fn run_to_report(self, inputs: Vec<Input>, scope: &Scope, observer: &mut dyn Observer) -> io::Result<Report> {
-        let knowledge = Knowledge::new(self.index, self.options.takes_shortcuts);
-        let scanned = self.read(&knowledge, inputs, scope, observer)?;
-        thread::scope(|idle| {
-            // Freeing them takes a third as long as the report does.
-            thread::Builder::new().spawn_scoped(idle, || knowledge.forget_readings())?;
-            Ok(self.report(&scanned))
-        })
     }
 
     fn read<'a>(

@@ -66,7 +66,7 @@ impl Default for ScanOptions {
 #[non_exhaustive]
 pub enum TimeBound {
     At(Timestamp),
-    /// This long before the newest record; when following, before the start of the scan.
+    /// This long before the newest record; when following, before [`ScanOptions::now`].
     Ago(Duration),
 }
 
@@ -76,6 +76,17 @@ impl TimeBound {
         match self {
             Self::At(time) => time,
             Self::Ago(duration) => Timestamp(end.0.saturating_sub_unsigned(duration.as_secs()).max(0)),
+        }
+    }
+}
+
+impl ScanOptions {
+    /// Whether `since` comes after `until`, whatever the input holds.
+    pub fn has_empty_time_range(&self) -> bool {
+        match self.since.zip(self.until) {
+            Some((TimeBound::At(since), TimeBound::At(until))) => since > until,
+            Some((TimeBound::Ago(since), TimeBound::Ago(until))) => since < until,
+            _ => false,
         }
     }
 }
@@ -119,7 +130,7 @@ pub trait Observer {
     /// An incident opened, changed or recovered while input is still coming.
     fn event(&mut self, _event: &LiveEvent) {}
 
-    /// Asked a few times a second. True ends the scan with a report of what was read.
+    /// Asked a few times a second. True ends the scan with a report of what was read, marked as incomplete.
     fn should_stop(&self) -> bool {
         false
     }

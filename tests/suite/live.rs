@@ -160,7 +160,9 @@ fn follow_all(sandbox: &Sandbox, second_act: impl FnOnce()) -> Report {
     while live.next()["incident"]["id"] != "ledger-corrupt" {}
     live.signal("-INT");
     let mut last = std::iter::repeat_with(|| live.next()).find(|event| event["event"] == "report").unwrap();
-    serde_json::from_value(last["report"].take()).unwrap()
+    let mut report: Report = serde_json::from_value(last["report"].take()).unwrap();
+    assert!(report.coverage.skipped.remove(0).reason.starts_with("stopped after"));
+    report
 }
 
 #[test]

@@ -72,7 +72,65 @@ fn a_log_without_years_runs_on_through_new_year() {
 }
 
 #[test]
-fn a_scope_that_leaves_nothing_says_so() {
-    let run = Sandbox::with_ledger().run(&["--since", "2030-01-01"], stamped("2021-03-01T09:00:00", LOCKED));
-    assert!(run.code != 1 && run.stdout.contains("1 record outside"), "{run:?}");
+fn a_time_range_that_misses_the_input_is_no_all_clear() {
+    let log = "2021-03-01T09:00:00Z INFO served a request\n2021-03-01T09:30:00Z INFO served a request\n";
+    for args in [&["--since", "2030-01-01"][..], &["--until", "2h"], &["--since", "5m", "--until", "2021-03-01 09:10"]]
+    {
+        let (code, report) = Sandbox::new().report(args, log);
+        let gaps = gaps(&report);
+        assert!(code == 3 && gaps.contains(args[0]), "{args:?}: {gaps}");
+        assert!(gaps.contains("covers 2021-03-01T09:00:00Z to 2021-03-01T09:30:00Z"), "{gaps}");
+    }
+    let newest_first: String = log.lines().rev().map(|line| format!("{line}\n")).collect();
+    for log in [log, &newest_first] {
+        assert_eq!(Sandbox::new().run(&["--since", "2021-03-01 09:20"], log).code, 0);
+    }
+}
+
+#[test]
+fn since_after_until_is_bad_usage() {
+    for [since, until] in [["2021-03-02", "2021-03-01"], ["5m", "1h"]] {
+        let run = Sandbox::new().run(&["--since", since, "--until", until], info_at(0));
+        assert!(run.code == 2 && run.stdout.is_empty() && run.stderr.contains("--since is later"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_namespace_that_the_input_lacks_is_no_all_clear() {
+    let pods = "NAMESPACE   NAME    READY   STATUS    RESTARTS   AGE\n\
+                auth        sso-0   1/1     Running   0          9d\n\
+                shop        web-0   1/1     Running   0          9d\n";
+    let services = "$ kubectl get services -A\n\
+                    NAMESPACE   NAME   TYPE        CLUSTER-IP   EXTERNAL-IP   PORT(S)   AGE\n\
+                    shop        web    ClusterIP   10.96.0.20   <none>        80/TCP    9d\n";
+    let log = format!("$ kubectl -n shop logs web-0\n{}", info_at(0));
+    let sandbox = Sandbox::new();
+    for (input, covered) in [(pods, "shop, auth"), (services, "shop"), (&log, "shop")] {
+        assert_eq!(sandbox.run(&["-n", "shop"], input).code, 0, "{input}");
+        let (code, report) = sandbox.report(&["-n", "shpo"], input);
+        let expected = format!("-n shpo matches no log or object; the input covers {covered}\n");
+        assert_eq!((code, gaps(&report)), (3, expected), "{input}");
+    }
+    assert!(sandbox.run(&["-n", "shpo", "-o", "chat"], pods).stdout.contains("covers shop"));
+    assert_eq!(sandbox.run(&["-n", "shop"], info_at(0)).code, 0, "a log that names no namespace is kept");
+}
+
+#[test]
+fn a_duration_keeps_the_end_of_a_log_in_another_zone() {
+    let sandbox = Sandbox::with_ledger();
+    sandbox.write("logs/utc.log", stamped("2021-03-02T10:00:00", LAGGING));
+    for (day_and_hour, kept) in [("02 05", "lagging locked"), ("02 19", "lagging locked"), ("01 10", "lagging")] {
+        let local = format!("2021-02-27 03:00:00 ERROR {CORRUPT}\n2021-03-{day_and_hour}:00:00 ERROR {LOCKED}\n");
+        sandbox.write("logs/local.log", local);
+        assert_eq!(sorted_ids(&sandbox, &["--since", "1h", "logs"], ""), kept, "{day_and_hour}");
+    }
+}
+
+#[test]
+fn a_state_that_began_before_since_still_counts() {
+    let ready = serde_json::json!({"type": "Ready", "status": "Unknown", "reason": "NodeStatusUnknown",
+        "message": "Kubelet stopped posting node status.", "lastTransitionTime": "2021-03-01T09:00:00Z"});
+    let node = serde_json::json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node-2", "uid": "n"},
+        "status": {"conditions": [ready]}});
+    assert_eq!(Sandbox::new().run(&["--since", "2021-03-02"], format!("{node:#}")).code, 1);
 }

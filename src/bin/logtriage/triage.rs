@@ -73,6 +73,7 @@ pub struct Triage<'a> {
 
 impl<'a> Triage<'a> {
     pub fn prepare(common: &'a Common, mut options: ScanOptions) -> Result<Self> {
+        anyhow::ensure!(!options.has_empty_time_range(), "--since is later than --until, so no time is left");
         let signatures = signatures::load(common)?;
         signatures::warn_of_unknown(&signatures, &common.ignore);
         let interruption = Interruption::watch()?;
