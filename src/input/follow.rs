@@ -171,7 +171,8 @@ impl Follower {
         }
         let info = item.info(peek.head(), neighbours);
         let is_log = listed.named || relevance::by_content(&item.path, peek.head()).is_none();
-        let is_tailable = content == Content::Text && is_log && !info.structured && export::detect(&mut peek).is_none();
+        let is_tailable =
+            content == Content::Text && is_log && !info.structured && export::detect(&mut peek, &info).is_none();
         if is_tailable {
             let (index, id) = (self.next_index, listed.id);
             self.next_index += 1;

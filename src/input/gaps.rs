@@ -32,7 +32,7 @@ pub(super) fn read(folder: &str, text: &mut dyn Read, visitor: &mut dyn Visitor)
 }
 
 /// Cut between words, since part of a secret may no longer look like one.
-fn shortened(text: &str) -> String {
+pub(super) fn shortened(text: &str) -> String {
     if text.len() <= LONGEST_FIELD {
         return text.to_owned();
     }

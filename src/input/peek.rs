@@ -25,6 +25,7 @@ impl<R: Read> Peek<R> {
 
     /// Grows the head with one read. False at the end of the stream.
     pub fn more(&mut self) -> bool {
+        self.buffer.drain(..std::mem::take(&mut self.consumed));
         let filled = self.buffer.len();
         while !self.ended && self.buffer.len() == filled {
             self.buffer.resize(filled + filled.max(CHUNK), 0);
@@ -43,9 +44,11 @@ impl<R: Read> Peek<R> {
         while !enough(self.head()) && self.more() {}
     }
 
-    pub fn skip(&mut self, count: usize) {
-        self.buffer.drain(..(self.consumed + count).min(self.buffer.len()));
-        self.consumed = 0;
+    /// Takes up to `count` bytes off the front of the head.
+    pub fn consume(&mut self, count: usize) -> &[u8] {
+        let start = self.consumed;
+        self.consumed = self.buffer.len().min(start.saturating_add(count));
+        &self.buffer[start..self.consumed]
     }
 
     /// The error that ended the head, if one did.

@@ -205,7 +205,7 @@ impl<'a> Walker<'a> {
         // A log truncated under its writer starts with a hole.
         let has_hole = stream.head().starts_with(&sniff::HOLE);
         while has_hole && stream.head().first() == Some(&0) && !self.visitor.cancelled() {
-            stream.skip(stream.head().iter().take_while(|byte| **byte == 0).count());
+            stream.consume(stream.head().iter().take_while(|byte| **byte == 0).count());
             stream.fill_until(|head| !head.is_empty());
         }
         stream.fill_until(enough);
@@ -243,7 +243,7 @@ impl<'a> Walker<'a> {
 
     fn text(&mut self, item: &Item, mut text: Peek<&mut dyn Read>, large: Option<File>) -> io::Result<()> {
         let start = if text.head().starts_with(sniff::UTF8_BOM) { sniff::UTF8_BOM.len() } else { 0 };
-        text.skip(start);
+        text.consume(start);
         if text.head().is_empty() {
             text.check()?;
             if !item.named {
@@ -259,15 +259,16 @@ impl<'a> Walker<'a> {
         }
         let mut info = item.info(text.head(), &self.neighbours);
         (info.is_whole_input, info.is_live) = (self.has_one_input && item.named, self.is_live);
-        match (export::detect(&mut text), large) {
+        match (export::detect(&mut text, &info), large) {
             (None, Some(mut file)) => {
                 file.seek(SeekFrom::Start(start as u64))?;
                 self.visitor.read_large(info, Box::new(self.usage.read_again(file)))
             }
             (None, _) => self.visitor.read(info, &mut text),
             (Some(format), _) => {
-                info.structured &= format == export::Export::LongList;
-                self.visitor.read(info, &mut export::convert(format, text))
+                info.structured &= format.is_kubernetes_list();
+                let mut converted = export::convert(format, text, info.is_whole_input);
+                self.visitor.read(info, &mut converted)
             }
         }
     }

@@ -4,7 +4,8 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use serde_json::{Map, Value};
 
-use super::{CHUNK, Converter, MAX_ENTRY, Output};
+use super::{Converter, Output};
+use crate::input::limits::LONGEST_ENTRY;
 
 pub(super) struct Journal<R> {
     text: BufReader<R>,
@@ -13,15 +14,15 @@ pub(super) struct Journal<R> {
 
 impl<R: Read> Journal<R> {
     pub fn new(text: R) -> Self {
-        Self { text: BufReader::with_capacity(CHUNK, text), line: 0 }
+        Self { text: BufReader::new(text), line: 0 }
     }
 
     /// Reads up to the empty line that ends an entry. False at the end of the input.
     fn read_entry(&mut self, fields: &mut Map<String, Value>) -> io::Result<bool> {
-        let mut room = MAX_ENTRY as u64;
+        let mut room = LONGEST_ENTRY;
         loop {
             let mut line = Vec::new();
-            if (&mut self.text).take(MAX_ENTRY as u64).read_until(b'\n', &mut line)? == 0 {
+            if (&mut self.text).take(LONGEST_ENTRY).read_until(b'\n', &mut line)? == 0 {
                 return Ok(false);
             }
             if !line.ends_with(b"\n") {
@@ -38,8 +39,8 @@ impl<R: Read> Journal<R> {
                 None => return Err(io::Error::other("damaged journal export; read in part")),
             };
             room = room.saturating_sub((name.len() + value.len() + size_of::<(String, Value)>()) as u64);
-            // A core dump can fill an entry, and must not push its message out.
-            if room > 0 || name == "MESSAGE" {
+            // systemd-coredump puts a whole core file in an entry, which must not push its message out.
+            if name == "MESSAGE" || (room > 0 && name != "COREDUMP") {
                 fields.insert(name.to_owned(), value.into());
             }
         }
@@ -50,7 +51,7 @@ impl<R: Read> Journal<R> {
         let (mut length, mut value) = ([0; 8], Vec::new());
         self.text.read_exact(&mut length)?;
         let mut field = (&mut self.text).take(u64::from_le_bytes(length));
-        (&mut field).take(MAX_ENTRY as u64).read_to_end(&mut value)?;
+        (&mut field).take(LONGEST_ENTRY).read_to_end(&mut value)?;
         io::copy(&mut field, &mut io::sink())?;
         self.text.read_exact(&mut [0])?;
         self.line += 1 + length.iter().chain(&value).filter(|byte| **byte == b'\n').count() as u64;

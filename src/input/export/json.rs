@@ -1,197 +1,145 @@
-//! Lifts the entries out of a JSON export. Text around the export passes through.
+//! Lifts the entries out of JSON exports. Text around them passes through.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::Value;
 
-use super::lexer::{Lexer, Token};
-use super::{CHUNK, Converter, MAX_ENTRY, MOST_COLUMNS, Output, Wrapper, cloudwatch_row};
-use crate::model::{Stamp, Timestamp};
-
-const LOKI_LABELS: &[&str] = &["data", "result", "[", "stream"];
+use super::cursor::{Broken, Cursor, Step};
+use super::shape::{self, Shape};
+use super::store::{Completeness, Part, Store};
+use super::{Converter, Output, row, too_long};
+use crate::input::limits::LONGEST_ENTRY;
+use crate::input::refusal;
 
 pub(super) struct Entries<R> {
-    text: BufReader<R>,
-    state: State,
-}
-
-struct State {
-    wrapper: Wrapper,
-    lexer: Lexer,
-    line: u64,
-    /// Input that would be lost if it turned out not to be part of an export, and the line it starts on.
-    held: Vec<u8>,
-    held_line: u64,
-    /// The entry being read, without its spaces, and its depth.
-    entry: Vec<u8>,
-    entry_depth: Option<usize>,
-    /// The current value has proved to be an export, so what is between its entries can go.
-    in_export: bool,
-    /// The rest of this line is not JSON.
-    in_text: bool,
-    labels: Option<Box<RawValue>>,
+    cursor: Cursor<R>,
+    /// The file began with a pretty-printed entry, so any later object is one too.
+    is_of_entries: bool,
+    /// The file is the whole input, so a reply with no entries leaves nothing to judge by.
+    needs_entries: bool,
+    /// Of the reply that is being read.
+    store: Store,
+    context: Value,
+    completeness: Completeness,
 }
 
 impl<R: Read> Entries<R> {
-    pub fn new(wrapper: Wrapper, text: R) -> Self {
-        let state = State {
-            wrapper,
-            lexer: Lexer::default(),
-            line: 0,
-            held: Vec::new(),
-            held_line: 0,
-            entry: Vec::new(),
-            entry_depth: None,
-            in_export: false,
-            in_text: false,
-            labels: None,
-        };
-        Self { text: BufReader::with_capacity(CHUNK, text), state }
+    pub fn new(first: Shape, text: R, needs_entries: bool) -> Self {
+        Self {
+            cursor: Cursor::new(text),
+            is_of_entries: first == Shape::Entry,
+            needs_entries,
+            store: Store::Unknown,
+            context: Value::Null,
+            completeness: Completeness::default(),
+        }
     }
+
+    /// Reads what starts outside any reply. False at the end.
+    fn read_outside(&mut self, out: &mut Output) -> Result<bool, Broken> {
+        let indent = |head: &[u8]| head.iter().position(|byte| !b" \t\r".contains(byte));
+        self.cursor.text.fill_until(|head| indent(head).is_some() || head.len() as u64 > LONGEST_ENTRY);
+        let head = self.cursor.text.head();
+        let start = indent(head).unwrap_or(0);
+        match head.get(start) {
+            None => return Ok(false),
+            Some(b'{' | b'[') => self.cursor.take(start),
+            Some(_) => return Err(Broken::Invalid),
+        };
+        let (line, is_object) = (self.cursor.line, self.cursor.is_at(b'{'));
+        match shape::detect(&mut self.cursor.text, 0) {
+            Some(Shape::Reply(store)) => {
+                self.store = store;
+                self.completeness.start_page(store);
+                self.cursor.enter();
+            }
+            shape if shape == Some(Shape::Entry) || (self.is_of_entries && is_object) => {
+                let entry = self.cursor.value()?;
+                self.write_entry(Store::Unknown, line, entry, out);
+            }
+            shape => {
+                // An error is scanned too, since it may tell of a fault in the store.
+                let text = self.cursor.value()?;
+                if shape == Some(Shape::Failure) {
+                    self.completeness.note("/error", &parsed(&text)["error"]);
+                }
+                out.entry(line, text.as_bytes());
+            }
+        }
+        Ok(true)
+    }
+
+    fn read_in_reply(&mut self, out: &mut Output) -> Result<bool, Broken> {
+        let Step::Value = self.cursor.step()? else { return Ok(true) };
+        let (part, line) = (self.store.part_at(&self.cursor.path), self.cursor.line);
+        if part == Part::Container && self.cursor.enter() {
+            // An OTLP resource is optional, and must not be taken from the one before.
+            if self.cursor.path == "/resourceLogs/*" {
+                self.context = Value::Null;
+            }
+            return Ok(true);
+        }
+        let text = self.cursor.value()?;
+        match part {
+            // A metric query's samples lie where log lines would, with a number for their time.
+            Part::Entry if self.store == Store::Loki && !text.trim_start_matches('[').trim_start().starts_with('"') => {
+            }
+            Part::Entry => self.write_entry(self.store, line, text, out),
+            Part::Context => self.context = parsed(&text),
+            Part::Container | Part::Other => self.completeness.note(&self.cursor.path, &parsed(&text)),
+        }
+        Ok(true)
+    }
+
+    fn write_entry(&mut self, store: Store, line: u64, entry: String, out: &mut Output) {
+        let entry = row::on_one_line(entry);
+        self.completeness.count_entry();
+        out.entry(line, row::rewrite(store, &entry, &self.context).unwrap_or(entry).as_bytes());
+    }
+
+    fn pass_line(&mut self, out: &mut Output) {
+        let text = &mut self.cursor.text;
+        text.fill_until(|head| memchr::memchr(b'\n', head).is_some() || head.len() as u64 > LONGEST_ENTRY);
+        let length = memchr::memchr(b'\n', text.head()).map_or(text.head().len(), |end| end + 1);
+        self.pass_text(length, out);
+    }
+
+    fn pass_text(&mut self, length: usize, out: &mut Output) {
+        let line = self.cursor.line;
+        let text = self.cursor.take(length).trim_ascii_end();
+        if !text.is_empty() {
+            out.entry(line, text);
+        }
+    }
+}
+
+fn parsed(json: &str) -> Value {
+    serde_json::from_str(json).unwrap_or_default()
 }
 
 impl<R: Read> Converter for Entries<R> {
     fn step(&mut self, out: &mut Output) -> io::Result<bool> {
-        let chunk = self.text.fill_buf().inspect_err(|_| self.state.release(out))?;
-        let count = chunk.len();
-        chunk.iter().for_each(|byte| self.state.push(*byte, out));
-        self.text.consume(count);
-        if count == 0 {
-            self.state.release(out);
-            if self.state.lexer.depth() > 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
+        let is_in_reply = self.cursor.depth() > 0;
+        match if is_in_reply { self.read_in_reply(out) } else { self.read_outside(out) } {
+            Ok(true) => {}
+            Ok(false) => {
+                self.cursor.text.check()?;
+                return self.completeness.gap(self.needs_entries).map_or(Ok(false), |gap| Err(refusal(gap)));
+            }
+            Err(Broken::Cut) => {
+                self.pass_text(self.cursor.text.head().len(), out);
+                return self.cursor.text.check().and(Err(io::ErrorKind::UnexpectedEof.into()));
+            }
+            Err(Broken::TooLong) => return Err(too_long()),
+            Err(Broken::Invalid) => {
+                if is_in_reply {
+                    self.completeness.note_flaw(&format!("is cut or damaged at line {}", self.cursor.line + 1));
+                    self.is_of_entries = true;
+                    self.cursor.reset();
+                }
+                self.pass_line(out);
             }
         }
-        Ok(count > 0)
+        Ok(true)
     }
-}
-
-impl State {
-    fn push(&mut self, byte: u8, out: &mut Output) {
-        if self.held.is_empty() {
-            self.held_line = self.line;
-        }
-        self.held.push(byte);
-        if !self.in_text {
-            self.push_json(byte, out);
-        }
-        if self.held.len() > MAX_ENTRY {
-            self.give_up();
-            self.release(out);
-        }
-        if byte == b'\n' {
-            self.line += 1;
-            if self.lexer.depth() == 0 {
-                self.in_text = false;
-                self.release(out);
-            }
-        }
-    }
-
-    fn push_json(&mut self, byte: u8, out: &mut Output) {
-        let token = self.lexer.push(byte);
-        let depth = self.lexer.depth();
-        match token {
-            Token::Invalid => return self.give_up(),
-            Token::Open if self.entry_depth.is_none() && self.at_entry(byte) => {
-                (self.entry_depth, self.in_export) = (Some(depth), true);
-                (self.held, self.held_line) = (vec![byte], self.line);
-            }
-            _ => {}
-        }
-        if let Some(entry_depth) = self.entry_depth {
-            if token != Token::Space {
-                self.entry.push(byte);
-            }
-            if depth < entry_depth {
-                self.finish_entry(out);
-            }
-        }
-        if self.in_export && self.entry_depth.is_none() && (token == Token::Close || byte == b'\n') {
-            self.held.clear();
-        }
-        self.in_export &= depth > 0;
-    }
-
-    fn at_entry(&self, opener: u8) -> bool {
-        let at = |path| self.lexer.is_in(path);
-        match self.wrapper {
-            Wrapper::None => opener == b'{' && at(&[]),
-            Wrapper::Array => at(&["["]),
-            Wrapper::CloudWatch => at(&["events", "["]),
-            Wrapper::Insights => at(&["results", "["]),
-            Wrapper::Elasticsearch => at(&["hits", "hits", "["]),
-            Wrapper::Loki => at(LOKI_LABELS) || at(&["data", "result", "[", "values", "["]),
-        }
-    }
-
-    fn finish_entry(&mut self, out: &mut Output) {
-        if self.wrapper == Wrapper::Loki && self.entry.starts_with(b"{") {
-            self.labels = serde_json::from_slice(&self.entry).ok();
-        } else {
-            let rewritten = match self.wrapper {
-                Wrapper::Insights => insights_row(&self.entry),
-                Wrapper::Loki => loki_line(&self.entry, self.labels.as_deref()),
-                Wrapper::Elasticsearch | Wrapper::Array | Wrapper::None => source_of_hit(&self.entry),
-                Wrapper::CloudWatch => None,
-            };
-            out.entry(self.held_line, rewritten.as_ref().map_or(&self.entry, String::as_bytes));
-        }
-        self.entry.clear();
-        self.entry_depth = None;
-    }
-
-    /// Treats what is held, and the rest of the line, as plain text.
-    fn give_up(&mut self) {
-        self.lexer = Lexer::default();
-        self.entry.clear();
-        (self.entry_depth, self.in_export, self.in_text) = (None, false, true);
-    }
-
-    fn release(&mut self, out: &mut Output) {
-        if !self.held.trim_ascii().is_empty() {
-            out.move_to(self.held_line);
-            out.write(&self.held);
-        }
-        self.held.clear();
-    }
-}
-
-fn source_of_hit(entry: &[u8]) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Hit<'a> {
-        #[serde(borrow, rename = "_source")]
-        source: &'a RawValue,
-    }
-    serde_json::from_slice::<Hit>(entry).ok().map(|hit| hit.source.get().to_owned())
-}
-
-fn insights_row(entry: &[u8]) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Cell {
-        field: String,
-        #[serde(default)]
-        value: String,
-    }
-    let cells: Vec<&RawValue> = serde_json::from_slice(entry).ok().filter(|all: &Vec<_>| all.len() <= MOST_COLUMNS)?;
-    let cells: Vec<Cell> = cells.iter().map(|cell| serde_json::from_str(cell.get()).ok()).collect::<Option<_>>()?;
-    Some(cloudwatch_row(cells.iter().map(|cell| (cell.field.as_str(), cell.value.as_str()))))
-}
-
-/// `["nanoseconds", "text"]`, in the form of `logcli -o jsonl`.
-fn loki_line(entry: &[u8], labels: Option<&RawValue>) -> Option<String> {
-    /// Structured metadata may follow the text.
-    #[derive(Deserialize)]
-    struct Entry<'a>(String, #[serde(borrow)] &'a RawValue, #[serde(default)] IgnoredAny);
-    #[derive(Serialize)]
-    struct Line<'a> {
-        labels: Option<&'a RawValue>,
-        line: &'a RawValue,
-        timestamp: Option<Timestamp>,
-    }
-    let Entry(nanoseconds, line, _) = serde_json::from_slice(entry).ok()?;
-    let timestamp = Stamp::unix(nanoseconds.parse::<i64>().ok()? / 1_000_000_000).map(|stamp| Timestamp(stamp.seconds));
-    serde_json::to_string(&Line { labels, line, timestamp }).ok()
 }

@@ -1,64 +1,74 @@
 //! Rewrites exports whose entries are not one to a line as one JSON object a line.
 
+mod cursor;
 mod journal;
 mod json;
-mod lexer;
 mod list;
+mod row;
 mod shape;
+mod store;
 mod table;
 
 use std::io::{self, Read};
 
-use serde_json::{Map, Value};
-
+use super::limits::LONGEST_ENTRY;
 use super::peek::Peek;
+use super::{SourceInfo, refusal};
+use shape::Shape;
 pub(super) use shape::is_json_document;
 
-/// An entry longer than this is passed on as it is.
-const MAX_ENTRY: usize = 2 << 20;
-/// CloudWatch finds at most 200 fields in an event.
-const MOST_COLUMNS: usize = 1_000;
-const CHUNK: usize = 32 << 10;
+/// Stands for an export with no entries, which is not the same as a command that printed nothing.
+const NO_ENTRIES: &[u8] = b"[]";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Export {
-    Csv,
+    /// With its delimiter.
+    Table(u8),
     Journal,
-    Json(Wrapper),
-    /// A Kubernetes list on a line too long to be kept whole.
-    LongList,
+    Json(Shape),
 }
 
-/// What holds the entries of a JSON export.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Wrapper {
-    None,
-    Array,
-    CloudWatch,
-    Insights,
-    Elasticsearch,
-    Loki,
-}
-
-/// Reads further only while a JSON value that opens the stream is unfinished, so a live pipe is not held up.
-pub(super) fn detect(text: &mut Peek<impl Read>) -> Option<Export> {
-    if text.head().starts_with(b"__CURSOR=") || text.head().starts_with(b"__REALTIME_TIMESTAMP=") {
-        Some(Export::Journal)
-    } else if table::is_header(text.head()) {
-        Some(Export::Csv)
-    } else {
-        shape::detect(text)
+impl Export {
+    pub fn is_kubernetes_list(self) -> bool {
+        self == Self::Json(Shape::LongList)
     }
 }
 
-pub(super) fn convert<'a>(format: Export, text: impl Read + 'a) -> impl Read + 'a {
+pub(super) fn detect(text: &mut Peek<impl Read>, info: &SourceInfo) -> Option<Export> {
+    if text.head().starts_with(b"__CURSOR=") || text.head().starts_with(b"__REALTIME_TIMESTAMP=") {
+        return Some(Export::Journal);
+    }
+    if let Some(delimiter) = table::delimiter(text.head()) {
+        return Some(Export::Table(delimiter));
+    }
+    let start = preamble(text.head());
+    match shape::detect(text, start)? {
+        Shape::LongList if start > 0 => None,
+        // An error that opens a longer log is that log's text, and one in a bundle is what a collector was told.
+        Shape::Failure if info.in_snapshot || !shape::after_value(&text.head()[start..]).ok()?.is_empty() => None,
+        shape => Some(Export::Json(shape)),
+    }
+}
+
+/// The length of the lines before the JSON: stern announcing its containers, or a pasted command or code fence.
+fn preamble(head: &[u8]) -> usize {
+    let leads = |line: &&[u8]| ["+ ", "$ ", "```"].iter().any(|start| line.starts_with(start.as_bytes()));
+    head.split_inclusive(|byte| *byte == b'\n').take_while(leads).map(<[u8]>::len).sum()
+}
+
+/// The reader fails at its end if the export says that it is not whole.
+pub(super) fn convert<'a>(format: Export, text: impl Read + 'a, is_whole_input: bool) -> impl Read + 'a {
     let converter: Box<dyn Converter> = match format {
-        Export::Csv => Box::new(table::Table::new(text)),
+        Export::Table(delimiter) => Box::new(table::Table::new(text, delimiter)),
         Export::Journal => Box::new(journal::Journal::new(text)),
-        Export::Json(wrapper) => Box::new(json::Entries::new(wrapper, text)),
-        Export::LongList => Box::new(list::LongList::new(text)),
+        Export::Json(Shape::LongList) => Box::new(list::LongList::new(text)),
+        Export::Json(shape) => Box::new(json::Entries::new(shape, text, is_whole_input)),
     };
     Converted { converter, out: Output::default(), taken: 0, end: None }
+}
+
+fn too_long() -> io::Error {
+    refusal(format!("an entry is over {} MiB; read in part", LONGEST_ENTRY >> 20))
 }
 
 trait Converter {
@@ -118,7 +128,12 @@ impl Read for Converted<'_> {
             match self.converter.step(&mut self.out) {
                 Ok(true) => {}
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                end => self.end = Some(end.map(drop)),
+                end => {
+                    if self.out.lines == 0 {
+                        self.out.entry(0, NO_ENTRIES);
+                    }
+                    self.end = Some(end.map(drop));
+                }
             }
         }
         if self.out.padding > 0 {
@@ -129,32 +144,5 @@ impl Read for Converted<'_> {
         let count = self.out.bytes.get(self.taken..).unwrap_or_default().read(buffer)?;
         self.taken += count;
         Ok(count)
-    }
-}
-
-/// A row of CloudWatch columns, with the time and text under the names that its API gives them.
-fn cloudwatch_row<'a>(cells: impl Iterator<Item = (&'a str, &'a str)>) -> String {
-    let mut row = Map::new();
-    for (column, cell) in cells {
-        let (column, value) = match column.trim_start_matches('@') {
-            "ptr" => continue,
-            name if name.eq_ignore_ascii_case("timestamp") => ("timestamp", cloudwatch_time(cell)),
-            name if name.eq_ignore_ascii_case("message") => ("message", cell.into()),
-            "logStream" => ("logStreamName", cell.into()),
-            _ => (column, cell.into()),
-        };
-        row.insert(column.to_owned(), value);
-    }
-    Value::Object(row).to_string()
-}
-
-/// Milliseconds since 1970, or `2025-03-01 10:00:00.123` in UTC.
-fn cloudwatch_time(cell: &str) -> Value {
-    match (cell.parse::<u64>(), cell.split_once(' ')) {
-        (Ok(milliseconds), _) => milliseconds.into(),
-        (_, Some((date, clock))) if date.len() == 10 && clock.bytes().all(|b| b"0123456789:.".contains(&b)) => {
-            format!("{date}T{clock}Z").into()
-        }
-        _ => cell.into(),
     }
 }
