@@ -11,7 +11,6 @@
 //! ```
 
 mod authoring;
-mod cache;
 mod checks;
 mod cluster;
 mod correlate;
@@ -20,7 +19,6 @@ mod input;
 mod kubectl;
 mod logs;
 mod matching;
-mod memory;
 mod model;
 mod redact;
 mod render;

@@ -120,7 +120,7 @@ fn scan(pass: Pass<'_>, text: &str) -> Scanned {
 }
 
 fn winners(scanned: &Scanned) -> BTreeSet<SignatureId> {
-    let faults = scanned.tally.cells.sorted().into_iter().filter_map(|cell| match cell.topic {
+    let faults = scanned.tally.hit_groups.sorted().into_iter().filter_map(|hits| match hits.topic {
         Topic::Fault(id, _) => Some(id),
         Topic::Recovery(_) => None,
     });

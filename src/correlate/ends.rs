@@ -46,7 +46,7 @@ impl<'a> Ends<'a> {
             who.workload.iter().chain(&who.named).chain(&who.about).chain(writer).cloned().collect();
         // A static pod is named for its node too, so its container says better what it is.
         let container =
-            finding.cell.origin.container.as_ref().filter(|container| {
+            finding.hits.origin.container.as_ref().filter(|container| {
                 !is_about_a_workload && database.peers.iter().any(|peer| peer.service == **container)
             });
         objects.extend(container.map(|container| ObjectRef::new(COMPONENT, None, container)));

@@ -1,10 +1,10 @@
-//! A cell of hits, with whom it is about worked out from the facts.
+//! A hit group of hits, with whom it is about worked out from the facts.
 
 use std::collections::BTreeMap;
 
 use super::{Scanned, Timeline};
 use crate::cluster::Cluster;
-use crate::evidence::{Cell, Span, Topic};
+use crate::evidence::{HitGroup, Span, Topic};
 use crate::logs::command::is_name;
 use crate::matching::Values;
 use crate::model::object::COMPONENT;
@@ -17,12 +17,12 @@ const WORKLOAD_KINDS: [&str; 7] = ["Pod", "Deployment", "ReplicaSet", "StatefulS
 
 #[derive(Clone, Debug)]
 pub(crate) struct Finding<'a> {
-    pub cell: &'a Cell,
+    pub hits: &'a HitGroup,
     pub id: SignatureId,
     pub signature: &'a Signature,
     pub reason: Option<ReasonId>,
     pub(super) who: Who,
-    /// The cell's values, completed from its origin and the facts.
+    /// The hit group's values, completed from its origin and the facts.
     pub rows: Vec<Values>,
     /// The values of the signature's `group_by`.
     pub group: Vec<Option<String>>,
@@ -34,7 +34,7 @@ pub(crate) struct Finding<'a> {
     pub is_noise: bool,
 }
 
-/// Whom a cell is about. Each part is `None` where the input does not say.
+/// Whom a hit group is about. Each part is `None` where the input does not say.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Who {
     /// What the signature says is broken.
@@ -53,18 +53,18 @@ pub(super) fn is_workload(object: &ObjectRef) -> bool {
 }
 
 impl Who {
-    pub fn of(cell: &Cell, signature: Option<&Signature>, scanned: &Scanned) -> Self {
-        let (origin, cluster) = (&cell.origin, &scanned.cluster);
-        let value = |name: &str| cell.rows.first()?.get(name);
+    pub fn of(hits: &HitGroup, signature: Option<&Signature>, scanned: &Scanned) -> Self {
+        let (origin, cluster) = (&hits.origin, &scanned.cluster);
+        let value = |name: &str| hits.rows.first()?.get(name);
         // A pod's log may speak of objects in any namespace.
         let own_namespace =
-            cell.object.as_ref().and_then(|object| object.namespace.as_deref()).or(origin.namespace.as_deref());
-        let namespace = value("namespace").or(own_namespace.filter(|_| origin.pod.is_none() || cell.object.is_some()));
+            hits.object.as_ref().and_then(|object| object.namespace.as_deref()).or(origin.namespace.as_deref());
+        let namespace = value("namespace").or(own_namespace.filter(|_| origin.pod.is_none() || hits.object.is_some()));
         let object =
             |kind: &str, namespace: Option<&str>, name: &str| cluster.locate(&ObjectRef::new(kind, namespace, name));
 
         let named = signature.and_then(|signature| signature.subject.as_ref()).and_then(|rule| {
-            let value = |name: &str| value(name).or_else(|| given(cell, name));
+            let value = |name: &str| value(name).or_else(|| given(hits, name));
             let (kind, name) = (template::exact(&rule.kind, value)?, template::exact(&rule.name, value)?);
             Some(match name.split_once('/').filter(|(namespace, name)| is_name(namespace) && is_name(name)) {
                 Some((namespace, name)) => object(&kind, Some(namespace), name),
@@ -72,15 +72,15 @@ impl Who {
             })
         });
         let captured_pod = value("pod").filter(|pod| is_name(pod) && origin.pod.as_deref() != Some(pod));
-        let about = cell
+        let about = hits
             .object
             .as_ref()
             .map(|about| cluster.locate(about))
             .or_else(|| Some(object("Pod", namespace, captured_pod?)));
         let writer = match (&origin.pod, &origin.component) {
-            _ if cell.object.is_some() => None,
+            _ if hits.object.is_some() => None,
             (Some(pod), _) => Some(object("Pod", origin.namespace.as_deref(), pod)),
-            (None, component) => runner_of(cell, scanned).or_else(|| {
+            (None, component) => runner_of(hits, scanned).or_else(|| {
                 component.as_deref().map(|name| ObjectRef::new(COMPONENT, origin.namespace.as_deref(), name))
             }),
         };
@@ -113,10 +113,10 @@ impl Who {
 }
 
 /// The known pod or workload that a log, or its file, is named after.
-fn runner_of(cell: &Cell, scanned: &Scanned) -> Option<ObjectRef> {
-    let (origin, cluster) = (&cell.origin, &scanned.cluster);
+fn runner_of(hits: &HitGroup, scanned: &Scanned) -> Option<ObjectRef> {
+    let (origin, cluster) = (&hits.origin, &scanned.cluster);
     let runner = |name: &str| cluster.runner_named(name, origin.namespace.as_deref());
-    let source = (cell.kind == RecordKind::Log).then(|| scanned.sources.name(cell.stream.source))?;
+    let source = (hits.kind == RecordKind::Log).then(|| scanned.sources.name(hits.stream.source))?;
     // A line that names its own program says more than the name of its file.
     let names_itself = origin.component.as_ref().is_some_and(|program| !source.contains(program));
     let in_path = || names_in_path(&source).find_map(runner).filter(|_| !names_itself);
@@ -134,38 +134,43 @@ fn names_in_path(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The values that a subject's name may be made of without a capture.
-fn given<'a>(cell: &'a Cell, name: &str) -> Option<&'a str> {
-    let of_kind = |kind: &str| cell.object.as_ref().filter(|object| object.is(kind)).map(|object| object.name.as_str());
+fn given<'a>(hits: &'a HitGroup, name: &str) -> Option<&'a str> {
+    let of_kind = |kind: &str| hits.object.as_ref().filter(|object| object.is(kind)).map(|object| object.name.as_str());
     match name {
-        "object" => cell.object.as_ref().map(|object| object.name.as_str()),
-        "kind" => cell.object.as_ref().map(|object| object.kind.as_str()),
-        "node" => of_kind("Node").or(cell.origin.node.as_deref()),
-        "pod" => of_kind("Pod").or(cell.origin.pod.as_deref()),
+        "object" => hits.object.as_ref().map(|object| object.name.as_str()),
+        "kind" => hits.object.as_ref().map(|object| object.kind.as_str()),
+        "node" => of_kind("Node").or(hits.origin.node.as_deref()),
+        "pod" => of_kind("Pod").or(hits.origin.pod.as_deref()),
         "claim" => of_kind("PersistentVolumeClaim"),
         "service" => of_kind("Service"),
         "namespace" => of_kind("Namespace"),
-        "release" => cell.origin.release.as_deref(),
+        "release" => hits.origin.release.as_deref(),
         _ => None,
     }
 }
 
 impl<'a> Finding<'a> {
-    pub(super) fn new(cell: &'a Cell, database: &'a Database, scanned: &Scanned, timeline: &Timeline) -> Option<Self> {
-        let Topic::Fault(id, reason) = cell.topic else { return None };
+    pub(super) fn new(
+        hits: &'a HitGroup,
+        database: &'a Database,
+        scanned: &Scanned,
+        timeline: &Timeline,
+    ) -> Option<Self> {
+        let Topic::Fault(id, reason) = hits.topic else { return None };
         let signature = &database.signatures[id];
-        let who = Who::of(cell, Some(signature), scanned);
+        let who = Who::of(hits, Some(signature), scanned);
         let rows: Vec<_> =
-            cell.rows.iter().map(|row| complete(Values::clone(row), cell, &who, &scanned.cluster)).collect();
+            hits.rows.iter().map(|row| complete(Values::clone(row), hits, &who, &scanned.cluster)).collect();
         let grouped = |name: &String| {
             // Pods are replaced all the time, and the incident stays the same.
             let name = if name == "pod" { "workload" } else { name };
             rows.first()?.get(name).map(str::to_owned)
         };
         let group = signature.group_by.iter().filter(|name| *name != "reason").map(grouped).collect();
-        let span = cell.times.resolve(timeline.anchor(cell.stream.source));
+        let span = hits.times.resolve(timeline.anchor(hits.stream.source));
         let (status, status_because, recovered_at, is_noise) = Default::default();
         Some(Self {
-            cell,
+            hits,
             id,
             signature,
             reason,
@@ -185,7 +190,7 @@ impl<'a> Finding<'a> {
     }
 
     pub fn is_log(&self) -> bool {
-        matches!(self.cell.kind, RecordKind::Log | RecordKind::Command)
+        matches!(self.hits.kind, RecordKind::Log | RecordKind::Command)
     }
 
     /// A conclusion that stands only if it explains something.
@@ -214,7 +219,7 @@ impl<'a> Finding<'a> {
     }
 }
 
-fn complete(mut row: Values, cell: &Cell, who: &Who, cluster: &Cluster) -> Values {
+fn complete(mut row: Values, hits: &HitGroup, who: &Who, cluster: &Cluster) -> Values {
     if let Some(object) = who.object() {
         row.add("object", &object.name);
         row.add("kind", if object.is(COMPONENT) { String::new() } else { object.kind.to_lowercase() }.as_str());
@@ -232,7 +237,7 @@ fn complete(mut row: Values, cell: &Cell, who: &Who, cluster: &Cluster) -> Value
         }
     }
     for name in ["claim", "service", "namespace", "release"] {
-        row.add_some(name, given(cell, name));
+        row.add_some(name, given(hits, name));
     }
     // A command that has a pod's name with another object's namespace would be wrong.
     let lacks_namespace = who.named.as_ref().is_some_and(|named| named.lacks_namespace() && !named.is(COMPONENT));
@@ -247,10 +252,10 @@ fn complete(mut row: Values, cell: &Cell, who: &Who, cluster: &Cluster) -> Value
         row.add("workload", &workload.name);
         row.add("owner", &format!("{}/{}", workload.kind.to_lowercase(), workload.name));
     }
-    let writer_is_subject = cell.object.is_some() || who.about.is_none();
+    let writer_is_subject = hits.object.is_some() || who.about.is_none();
     if let Some(pod) = pod {
         row.add("pod", &pod.name);
-        row.add_some("container", cell.origin.container.as_deref().filter(|_| writer_is_subject));
+        row.add_some("container", hits.origin.container.as_deref().filter(|_| writer_is_subject));
         let details = cluster.pod_details(pod, row.get("container"));
         let known = [
             ("container", details.container),
@@ -260,10 +265,10 @@ fn complete(mut row: Values, cell: &Cell, who: &Who, cluster: &Cluster) -> Value
         ];
         known.iter().for_each(|(name, value)| row.add_some(name, value.as_deref()));
     } else if who.writer.is_none() && writer_is_subject {
-        row.add_some("container", cell.origin.container.as_deref());
+        row.add_some("container", hits.origin.container.as_deref());
     }
-    if cell.origin.pod.is_none() && writer_is_subject {
-        row.add_some("namespace", cell.origin.namespace.as_deref().filter(|_| who.named.is_none()));
+    if hits.origin.pod.is_none() && writer_is_subject {
+        row.add_some("namespace", hits.origin.namespace.as_deref().filter(|_| who.named.is_none()));
     }
     row.add_some("node", who.node.as_deref());
     if let Some(writer) = who.writer.as_ref().filter(|writer| writer.is("Pod")) {
@@ -286,7 +291,7 @@ pub(super) fn settle_reasons(findings: &mut [Finding<'_>], database: &Database) 
         for finding in members.iter().map(|&index| &findings[index]) {
             if let Some(reason) = finding.reason {
                 let entry = counts.entry(database.reason_name(finding.id, reason)).or_insert((reason, 0));
-                *entry = (entry.0.min(reason), entry.1 + finding.cell.count);
+                *entry = (entry.0.min(reason), entry.1 + finding.hits.count);
             }
         }
         let commonest = counts.values().map(|(_, count)| *count).max().unwrap_or(0);

@@ -56,7 +56,7 @@ pub(super) fn group(findings: &[Finding<'_>], parents: &Parents, database: &Data
             .iter()
             .filter(|branch| branch.members.iter().any(|&index| !findings[index].is_noise))
             .count();
-        let count: u64 = group.members.iter().map(|&index| findings[index].cell.count).sum();
+        let count: u64 = group.members.iter().map(|&index| findings[index].hits.count).sum();
         let weight = (
             group.status != Status::Recovered,
             group.severity,
@@ -70,7 +70,7 @@ pub(super) fn group(findings: &[Finding<'_>], parents: &Parents, database: &Data
             Reverse(weight),
             lead.span.as_ref().map(|span| span.first).is_none(),
             lead.span.as_ref().map(|span| span.first),
-            lead.cell.first_at,
+            lead.hits.first_at,
         )
     });
     (groups, noise.concat())
@@ -154,11 +154,11 @@ fn order(members: &mut [usize], findings: &[Finding<'_>]) {
     members.sort_by_key(|&index| {
         let finding = &findings[index];
         let states_the_reason =
-            finding.reason.is_some() && finding.cell.topic == crate::evidence::Topic::Fault(finding.id, finding.reason);
+            finding.reason.is_some() && finding.hits.topic == crate::evidence::Topic::Fault(finding.id, finding.reason);
         (
             finding.is_noise,
             !finding.is_open(),
-            finding.cell.is_overflow,
+            finding.hits.is_overflow,
             !states_the_reason,
             finding.reason.is_none(),
             index,

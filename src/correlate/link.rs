@@ -77,10 +77,10 @@ pub(super) fn link(findings: &mut [Finding<'_>], database: &Database, scanned: &
 
 /// The hits past the limit have lost the names that set them apart, so they follow a cause only if most kept ones do.
 fn unlink_stray_overflows(findings: &[Finding<'_>], parents: &mut Parents) {
-    for (index, overflow) in findings.iter().enumerate().filter(|(_, finding)| finding.cell.is_overflow) {
+    for (index, overflow) in findings.iter().enumerate().filter(|(_, finding)| finding.hits.is_overflow) {
         let cause_of = |index: usize| parents[index].as_ref().map(|(cause, _)| findings[*cause].id);
         let kept =
-            (0..findings.len()).filter(|&kept| findings[kept].id == overflow.id && !findings[kept].cell.is_overflow);
+            (0..findings.len()).filter(|&kept| findings[kept].id == overflow.id && !findings[kept].hits.is_overflow);
         if 2 * kept.clone().filter(|&kept| cause_of(kept) == cause_of(index)).count() <= kept.count() {
             parents[index] = None;
         }
@@ -110,7 +110,7 @@ fn choose_parents(findings: &[Finding<'_>], database: &Database, scanned: &Scann
     for (index, finding) in findings.iter().enumerate() {
         by_signature.entry(finding.id).or_default().push(index);
         if let Some(workload) = finding.who.workload.as_ref().filter(|_| finding.is_open()) {
-            linker.troubled.entry(finding.cell.stream.source).or_default().insert(&workload.name);
+            linker.troubled.entry(finding.hits.stream.source).or_default().insert(&workload.name);
         }
     }
     let mut candidates = Vec::new();
@@ -131,7 +131,7 @@ fn choose_parents(findings: &[Finding<'_>], database: &Database, scanned: &Scann
                 });
             }
             // So is what a signature matches alone, when it also matched the records that a better one won.
-            if causes.iter().any(|&cause| findings[cause].cell.outdone.contains(&symptom_id)) {
+            if causes.iter().any(|&cause| findings[cause].hits.superseded.contains(&symptom_id)) {
                 links.push(Link { target: String::new(), shares: vec![SAME_FAILURE.to_owned()], distance: 0 });
             }
             causes_of_these.extend((!links.is_empty()).then_some((causes, links)));
@@ -229,7 +229,7 @@ impl Linker<'_> {
             Reverse(closeness + 2 * u8::from(says_why > 1)),
             distance,
             Reverse(says_why),
-            Reverse(from.cell.count),
+            Reverse(from.hits.count),
         );
         Some(Candidate { rank, symptom, cause, shared })
     }
@@ -246,7 +246,7 @@ impl Linker<'_> {
                         from.values(name).next().is_none() || from.values(name).any(|known| known == value)
                     })
                 };
-                let is_vaguer = to.reason.is_none() && to.who.named.is_none() && to.cell.rows.iter().all(adds_nothing);
+                let is_vaguer = to.reason.is_none() && to.who.named.is_none() && to.hits.rows.iter().all(adds_nothing);
                 self.same_workload(cause, symptom)
                     .or_else(|| self.pasted_together(from, to, usize::MAX).then_some(Shared::Paste))
                     .filter(|_| is_vaguer && (to.who.about.is_none() || to.who.about == from.who.about))
@@ -255,7 +255,7 @@ impl Linker<'_> {
                 (Some(ours), Some(theirs)) => is_same_node(ours, theirs).then(|| Shared::Node(ours.clone())),
                 // A plain table does not say on which node a pod is.
                 (None, _) if from.is_unconfirmed() => Some(Shared::Cluster),
-                _ if from.cell.stream == to.cell.stream
+                _ if from.hits.stream == to.hits.stream
                     && from.who.writer == to.who.writer
                     && from.is_log()
                     && to.is_log() =>
@@ -306,8 +306,8 @@ impl Linker<'_> {
         }
         match (&from.who.workload, &to.who.workload) {
             // Hits that were folded together are about many workloads, not about none.
-            (None, None) if (from.cell.is_overflow || to.cell.is_overflow) && from.who.writer.is_none() => None,
-            (None, None) if from.cell.stream == to.cell.stream && from.who.writer == to.who.writer => Some(Shared::Log),
+            (None, None) if (from.hits.is_overflow || to.hits.is_overflow) && from.who.writer.is_none() => None,
+            (None, None) if from.hits.stream == to.hits.stream && from.who.writer == to.who.writer => Some(Shared::Log),
             (Some(_), Some(_)) => None,
             // The kubelet does not exit because one of its pods has trouble.
             (Some(_), None) if to.who.writer.is_some() => None,
@@ -316,8 +316,8 @@ impl Linker<'_> {
     }
 
     fn pasted_together(&self, from: &Finding<'_>, to: &Finding<'_>, most_workloads: usize) -> bool {
-        let source = from.cell.stream.source;
-        source == to.cell.stream.source
+        let source = from.hits.stream.source;
+        source == to.hits.stream.source
             && self.scanned.is_paste(source)
             && self.troubled.get(&source).is_none_or(|workloads| workloads.len() <= most_workloads)
     }
@@ -330,8 +330,8 @@ impl Linker<'_> {
             return from.is_open() || !to.is_open() || *shared != Shared::Cluster;
         };
         // People paste excerpts from different moments of one fault.
-        let source = from.cell.stream.source;
-        if (from.is_open() || from.is_noise) && source == to.cell.stream.source && self.scanned.is_paste(source) {
+        let source = from.hits.stream.source;
+        if (from.is_open() || from.is_noise) && source == to.hits.stream.source && self.scanned.is_paste(source) {
             return true;
         }
         // A state's time is when it last changed, and a container's log may start long after its first crash.
@@ -344,7 +344,7 @@ impl Linker<'_> {
                 || *shared != Shared::Cluster);
         let cause_end = from.recovered_at.unwrap_or(cause.last).max(cause.last);
         let ends = if to.is_open() { symptom.last } else { symptom.first };
-        let can_be_early = (start_is_known || !to.is_open()) && to.cell.kind != RecordKind::State;
+        let can_be_early = (start_is_known || !to.is_open()) && to.hits.kind != RecordKind::State;
         let is_early = can_be_early && begins.0 < cause.first.0 - LEAD_SECONDS;
         !is_early && (goes_on || ends.0 <= cause_end.0 + LAG_SECONDS)
     }
@@ -354,7 +354,7 @@ impl Linker<'_> {
 fn is_close_in_log(from: &Finding<'_>, to: &Finding<'_>) -> bool {
     const MOST_LINES_APART: u64 = 80;
     const MOST_SECONDS_APART: i64 = 30 * 60;
-    let (cause, symptom) = (from.cell, to.cell);
+    let (cause, symptom) = (from.hits, to.hits);
     match (&from.span, &to.span) {
         (Some(cause), Some(symptom)) => {
             from.signature.lasting

@@ -26,11 +26,11 @@ pub(crate) struct Correlation<'a> {
 }
 
 pub(crate) fn correlate<'a>(database: &'a Database, scanned: &'a Scanned, timeline: &Timeline) -> Correlation<'a> {
-    let cells = scanned.tally.cells.sorted();
+    let hit_groups = scanned.tally.hit_groups.sorted();
     let mut findings: Vec<_> =
-        cells.iter().filter_map(|cell| Finding::new(cell, database, scanned, timeline)).collect();
+        hit_groups.iter().filter_map(|hits| Finding::new(hits, database, scanned, timeline)).collect();
     finding::settle_reasons(&mut findings, database);
-    status::judge(&mut findings, &cells, database, scanned, timeline);
+    status::judge(&mut findings, &hit_groups, database, scanned, timeline);
     link::drop_unconfirmed(&mut findings, database, scanned);
     let parents = link::link(&mut findings, database, scanned);
     let (groups, noise) = group::group(&findings, &parents, database);

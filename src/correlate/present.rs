@@ -9,10 +9,10 @@ use crate::signature::schema::Kind;
 /// `is_old`: it last happened well before a whole dump was taken.
 pub(super) fn why_past(finding: &Finding<'_>, is_old: bool, cluster: &Cluster) -> Option<&'static str> {
     let (object, signature) = (finding.who.about.as_ref()?, finding.signature);
-    match finding.cell.kind {
+    match finding.hits.kind {
         RecordKind::LastState if cluster.is_replaced(object) => Some("its pod has been replaced"),
         RecordKind::LastState => {
-            let container = cluster.pod_details(object, finding.cell.origin.container.as_deref());
+            let container = cluster.pod_details(object, finding.hits.origin.container.as_deref());
             // The pod may be unready for another reason, such as a lost node.
             let is_up = (container.is_running && is_old) || (container.is_ready && signature.kind == Kind::Symptom);
             (is_up && cluster.health(object) != Health::Ready).then_some("its container has been running since")
@@ -22,7 +22,7 @@ pub(super) fn why_past(finding: &Finding<'_>, is_old: bool, cluster: &Cluster) -
             cluster.is_replaced(object).then_some("its pod has been replaced")
         }
         RecordKind::Event if !object.is("Pod") && cluster.health(object) == Health::Unknown => {
-            let has_started_since = cluster.youngest_ready_pod(object)? <= finding.cell.age?.last;
+            let has_started_since = cluster.youngest_ready_pod(object)? <= finding.hits.age?.last;
             has_started_since.then_some("it has made a pod since, and its pods are ready")
         }
         _ => None,

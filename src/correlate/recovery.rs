@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::finding::{Finding, Who};
 use super::{Scanned, Timeline};
-use crate::evidence::{Cell, Span, Topic};
+use crate::evidence::{HitGroup, Span, Topic};
 use crate::matching::Recovers;
 use crate::model::Timestamp;
 use crate::signature::Database;
@@ -13,7 +13,7 @@ use crate::signature::Database;
 const MOST_RECOVERIES_COMPARED: usize = 2000;
 
 /// Most are never compared with a finding, so whom and when they are about is worked out on demand.
-type Recovery<'a> = (&'a Cell, OnceCell<Box<(Who, Option<Span>)>>);
+type Recovery<'a> = (&'a HitGroup, OnceCell<Box<(Who, Option<Span>)>>);
 
 pub(super) struct Recoveries<'a> {
     by_topic: BTreeMap<Recovers, Vec<Recovery<'a>>>,
@@ -22,11 +22,11 @@ pub(super) struct Recoveries<'a> {
 }
 
 impl<'a> Recoveries<'a> {
-    pub fn new(cells: &[&'a Cell], scanned: &'a Scanned, timeline: &'a Timeline) -> Self {
+    pub fn new(hit_groups: &[&'a HitGroup], scanned: &'a Scanned, timeline: &'a Timeline) -> Self {
         let mut by_topic = BTreeMap::<_, Vec<_>>::new();
-        for &cell in cells {
-            if let Topic::Recovery(recovers) = cell.topic {
-                by_topic.entry(recovers).or_default().push((cell, OnceCell::new()));
+        for &hits in hit_groups {
+            if let Topic::Recovery(recovers) = hits.topic {
+                by_topic.entry(recovers).or_default().push((hits, OnceCell::new()));
             }
         }
         Self { by_topic, scanned, timeline }
@@ -39,15 +39,15 @@ impl<'a> Recoveries<'a> {
             .chain([Recovers::Signature(finding.id)])
             .filter_map(|recovers| self.by_topic.get(&recovers))
             .flatten();
-        let described = candidates.take(MOST_RECOVERIES_COMPARED).map(|(cell, description)| {
+        let described = candidates.take(MOST_RECOVERIES_COMPARED).map(|(hits, description)| {
             let (who, span) = &**description.get_or_init(|| {
-                let span = cell.times.resolve(self.timeline.anchor(cell.stream.source));
-                Box::new((Who::of(cell, None, self.scanned), span))
+                let span = hits.times.resolve(self.timeline.anchor(hits.stream.source));
+                Box::new((Who::of(hits, None, self.scanned), span))
             });
-            (cell, who, span)
+            (hits, who, span)
         });
-        let times = described.filter(|(cell, who, span)| {
-            is_about_the_same(finding, cell, who) && comes_after(finding, cell, span.as_ref())
+        let times = described.filter(|(hits, who, span)| {
+            is_about_the_same(finding, hits, who) && comes_after(finding, hits, span.as_ref())
         });
         let last = finding.span.as_ref().map(|span| span.last);
         let first_after = |span: &Span| {
@@ -57,8 +57,8 @@ impl<'a> Recoveries<'a> {
     }
 }
 
-fn is_about_the_same(finding: &Finding<'_>, recovery: &Cell, who: &Who) -> bool {
-    let (ours, theirs) = (finding.cell.rows.first(), recovery.rows.first());
+fn is_about_the_same(finding: &Finding<'_>, recovery: &HitGroup, who: &Who) -> bool {
+    let (ours, theirs) = (finding.hits.rows.first(), recovery.rows.first());
     // Addresses and ports differ between the two ends of a connection.
     let named = theirs
         .iter()
@@ -69,17 +69,17 @@ fn is_about_the_same(finding: &Finding<'_>, recovery: &Cell, who: &Who) -> bool 
         (Some(ours), Some(theirs)) if !ours.may_be(theirs) => return false,
         (Some(_), Some(_)) => true,
         _ if finding.who.writer.is_some() => {
-            finding.who.writer == who.writer && finding.cell.origin.node == recovery.origin.node
+            finding.who.writer == who.writer && finding.hits.origin.node == recovery.origin.node
         }
-        _ => finding.cell.stream == recovery.stream,
+        _ => finding.hits.stream == recovery.stream,
     };
     shared.iter().all(|agrees| *agrees) && (is_same_witness || !shared.is_empty())
 }
 
-fn comes_after(finding: &Finding<'_>, recovery: &Cell, span: Option<&Span>) -> bool {
-    let by_age = finding.cell.age.zip(recovery.age).map(|(fault, recovery)| fault.last.cmp(&recovery.last));
+fn comes_after(finding: &Finding<'_>, recovery: &HitGroup, span: Option<&Span>) -> bool {
+    let by_age = finding.hits.age.zip(recovery.age).map(|(fault, recovery)| fault.last.cmp(&recovery.last));
     let by_clock = finding.span.as_ref().zip(span).map(|(fault, recovery)| recovery.last.cmp(&fault.last));
     let by_line =
-        (recovery.stream.source == finding.cell.stream.source).then(|| recovery.last_at.cmp(&finding.cell.last_at));
+        (recovery.stream.source == finding.hits.stream.source).then(|| recovery.last_at.cmp(&finding.hits.last_at));
     [by_age, by_clock, by_line].into_iter().flatten().find(|order| order.is_ne()).is_some_and(std::cmp::Ordering::is_gt)
 }

@@ -20,8 +20,6 @@ pub(crate) struct Scanned {
     pub skipped_more: u64,
     /// In all sources so far, copies included.
     pub lines: u64,
-    /// Something was given up to stay within the budget of memory.
-    pub was_over_budget: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -52,8 +50,8 @@ impl Scanned {
         });
         let stamps = ticks.filter_map(|(source, tick)| Some((source, tick?.1?)));
         let of_objects = self.cluster.newest_time().map(|time| (u32::MAX, time));
-        let cells = self.tally.cells.sorted();
-        let of_hits = cells.iter().filter_map(|cell| Some((cell.stream.source, cell.times.newest_dated()?)));
+        let hit_groups = self.tally.hit_groups.sorted();
+        let of_hits = hit_groups.iter().filter_map(|hits| Some((hits.stream.source, hits.times.newest_dated()?)));
         let mut anchors = BTreeMap::new();
         for (source, time) in stamps.clone().chain(of_hits).chain(of_objects).filter(|(_, time)| time.has_year) {
             let anchor = anchors.entry(source).or_insert(Timestamp(time.seconds));
@@ -66,8 +64,8 @@ impl Scanned {
             times.add(time, 0);
             Some(Span { buckets: Vec::new(), ..times.resolve(timeline.anchor(source))? })
         });
-        let of_hits = cells.iter().filter_map(|cell| {
-            Some(Span { buckets: Vec::new(), ..cell.times.resolve(timeline.anchor(cell.stream.source))? })
+        let of_hits = hit_groups.iter().filter_map(|hits| {
+            Some(Span { buckets: Vec::new(), ..hits.times.resolve(timeline.anchor(hits.stream.source))? })
         });
         let span = spans.chain(of_hits).reduce(Span::union);
         timeline.newest =

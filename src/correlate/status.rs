@@ -8,7 +8,7 @@ use super::run::{Run, runs};
 use super::scanned::LONGEST_PASTE;
 use super::{Scanned, Timeline, present};
 use crate::cluster::Health;
-use crate::evidence::{Cell, Tick};
+use crate::evidence::{HitGroup, Tick};
 use crate::model::report::Status;
 use crate::model::{ObjectRef, RecordKind, Timestamp};
 use crate::signature::Database;
@@ -63,13 +63,13 @@ struct Afterwards {
 
 pub(super) fn judge(
     findings: &mut [Finding<'_>],
-    cells: &[&Cell],
+    hit_groups: &[&HitGroup],
     database: &Database,
     scanned: &Scanned,
     timeline: &Timeline,
 ) {
     let mut judge = Judge { database, scanned, timeline, logged_until: BTreeMap::new() };
-    let mut writers: Vec<_> = cells.iter().filter_map(|cell| writer(&cell.origin)).collect();
+    let mut writers: Vec<_> = hit_groups.iter().filter_map(|hits| writer(&hits.origin)).collect();
     writers.sort_unstable();
     for (start, stream) in scanned.tally.streams.iter() {
         let place = writer(&stream.origin).and_then(|writer| writers.binary_search(&writer).ok());
@@ -77,14 +77,14 @@ pub(super) fn judge(
             judge.logged_until.entry(writers[place]).and_modify(|until| *until = time.max(*until)).or_insert(time);
         }
     }
-    let recoveries = Recoveries::new(cells, scanned, timeline);
+    let recoveries = Recoveries::new(hit_groups, scanned, timeline);
     for members in runs(findings) {
         let run = Run::of(members.iter().map(|&index| &findings[index]));
         for index in members {
             let finding = &mut findings[index];
             let recovery = recoveries.after(finding, database);
             let Verdict { status, because } = match recovery {
-                Some(_) if finding.cell.kind != RecordKind::State => {
+                Some(_) if finding.hits.kind != RecordKind::State => {
                     verdict(Status::Recovered, "a later line shows it working again")
                 }
                 _ => judge.status(finding, &run),
@@ -109,7 +109,7 @@ fn continue_overflows(findings: &mut [Finding<'_>]) {
     for index in 0..findings.len() {
         let overflow = &findings[index];
         let fell_silent = overflow.is_log() && !overflow.is_open() && overflow.recovered_at.is_none();
-        if overflow.cell.is_overflow
+        if overflow.hits.is_overflow
             && fell_silent
             && let Some(open) = open_sequel(overflow, findings)
         {
@@ -124,7 +124,7 @@ fn continue_overflows(findings: &mut [Finding<'_>]) {
 fn open_sequel<'f, 'a>(earlier: &Finding<'a>, findings: &'f [Finding<'a>]) -> Option<&'f Finding<'a>> {
     let end = earlier.span.as_ref()?.last;
     let alike = findings.iter().filter(|kept| {
-        (kept.cell.topic, kept.cell.stream) == (earlier.cell.topic, earlier.cell.stream)
+        (kept.hits.topic, kept.hits.stream) == (earlier.hits.topic, earlier.hits.stream)
             && earlier.group.iter().zip(&kept.group).all(|(ours, theirs)| ours.is_none() || ours == theirs)
     });
     // What was going on beside it says nothing of it.
@@ -175,7 +175,7 @@ impl Judge<'_> {
     fn seconds_before_capture(&self, finding: &Finding<'_>) -> Option<u64> {
         let by_clock =
             || Some(self.timeline.newest?.0.saturating_sub(finding.span.as_ref()?.last.0).max(0).unsigned_abs());
-        finding.cell.age.map(|age| age.last).or_else(by_clock)
+        finding.hits.age.map(|age| age.last).or_else(by_clock)
     }
 
     fn status(&self, finding: &Finding<'_>, run: &Run) -> Verdict {
@@ -191,7 +191,7 @@ impl Judge<'_> {
         let ready = || verdict(Status::Recovered, &format!("its {kind} is ready now"));
         // A controller or node stays Ready while what it serves is blocked.
         let is_what_is_blocked = finding.who.writer.as_ref() != Some(object) && !object.is("Node");
-        match (health, finding.cell.kind) {
+        match (health, finding.hits.kind) {
             (Health::Ready, _) if consequences.blocks_ready && is_what_is_blocked => ready(),
             (_, RecordKind::State) => verdict(Status::Ongoing, "it is the present state"),
             (Health::Gone, _) => verdict(Status::Recovered, &format!("its {kind} no longer exists")),
@@ -201,7 +201,7 @@ impl Judge<'_> {
                 Verdict { status: Status::Unknown, .. } if consequences.unsettles || consequences.blocks_ready => {
                     verdict(Status::Ongoing, &format!("its {kind} is not ready"))
                 }
-                Verdict { status: Status::Recovered, .. } if finding.cell.origin.previous && consequences.exits => {
+                Verdict { status: Status::Recovered, .. } if finding.hits.origin.previous && consequences.exits => {
                     verdict(Status::Ongoing, &format!("its {kind} is not ready"))
                 }
                 verdict => verdict,
@@ -211,7 +211,7 @@ impl Judge<'_> {
 
     /// An event that stopped long before a whole dump was taken is over. One in a paste was pasted for a reason.
     fn old_event(&self, finding: &Finding<'_>, run: &Run) -> Option<Verdict> {
-        let is_in_dump = finding.cell.kind == RecordKind::Event && self.scanned.lines > LONGEST_PASTE;
+        let is_in_dump = finding.hits.kind == RecordKind::Event && self.scanned.lines > LONGEST_PASTE;
         let ago = self.seconds_before_capture(finding).filter(|_| is_in_dump)?;
         (ago > OLD_EVENT.max(QUIET_RHYTHMS.saturating_mul(run.rhythm)))
             .then(|| verdict(Status::Recovered, &format!("it last happened {} before the capture", minutes(ago))))
@@ -222,7 +222,7 @@ impl Judge<'_> {
         let consequences = self.database.consequences(finding.id);
         let ago = self.seconds_before_capture(finding);
         if finding.is_log() {
-            let has_restarted_since = finding.cell.origin.previous || (consequences.exits && finding.signature.lasting);
+            let has_restarted_since = finding.hits.origin.previous || (consequences.exits && finding.signature.lasting);
             let is_quiet = ago.is_some_and(|ago| ago > QUIET_SECONDS.max(2 * run.rhythm).min(RECENT_RESTART));
             let is_quiet = is_quiet || (ago.is_none() && self.was_only_at_start(finding));
             return (!has_restarted_since && !is_quiet).then(|| self.status_without_facts(finding, run));
@@ -243,7 +243,7 @@ impl Judge<'_> {
 
     /// Without times: whether all hits are in the first third of a log that then goes on at length.
     fn was_only_at_start(&self, finding: &Finding<'_>) -> bool {
-        let (start, last) = (finding.cell.stream, finding.cell.last_at.line);
+        let (start, last) = (finding.hits.stream, finding.hits.last_at.line);
         let (before, after) = (last.saturating_sub(start.line), self.scanned.end_of(start).saturating_sub(last));
         !finding.signature.lasting && after >= before.saturating_mul(2).max(3 * QUIET_LINES)
     }
@@ -252,7 +252,7 @@ impl Judge<'_> {
         let pause = run.rhythm.saturating_mul(2);
         let is_repeating = run.repeats >= 3 && run.seconds >= Some(10);
         let repeating = || verdict(Status::Ongoing, "it is still repeating at the end of the input");
-        match finding.cell.kind {
+        match finding.hits.kind {
             RecordKind::State => return verdict(Status::Ongoing, "it is the present state"),
             RecordKind::LastState => return UNKNOWN,
             RecordKind::Event
@@ -276,13 +276,13 @@ impl Judge<'_> {
 
     /// Whether `lines` more lines without the fault would mean anything.
     fn quiet_can_end(&self, finding: &Finding<'_>, lines: u64) -> bool {
-        let (cell, consequences) = (finding.cell, self.database.consequences(finding.id));
-        let Some(stream) = self.scanned.tally.streams.get(cell.stream) else { return false };
+        let (hits, consequences) = (finding.hits, self.database.consequences(finding.id));
+        let Some(stream) = self.scanned.tally.streams.get(hits.stream) else { return false };
         // In a stream of several pods, the others go on whatever has become of this one.
-        let has_fallen_silent = (consequences.exits || cell.is_fatal)
-            && cell.origin.pod.is_some()
-            && stream.last_writer.as_ref().and_then(|last| last.pod.as_ref()) != cell.origin.pod.as_ref();
-        let is_rejected_command = cell.kind == RecordKind::Command || (consequences.stays && cell.origin.pod.is_none());
+        let has_fallen_silent = (consequences.exits || hits.is_fatal)
+            && hits.origin.pod.is_some()
+            && stream.last_writer.as_ref().and_then(|last| last.pod.as_ref()) != hits.origin.pod.as_ref();
+        let is_rejected_command = hits.kind == RecordKind::Command || (consequences.stays && hits.origin.pod.is_none());
         let ends_in_errors =
             stream.last_trouble.zip(stream.last).is_some_and(|(trouble, last)| trouble.0 + QUIET_LINES > last.0);
         let fails_in_other_words = ends_in_errors && stream.unexplained >= lines / 2;
@@ -296,9 +296,9 @@ impl Judge<'_> {
 
     /// With `quietly`, a paste counts only from its last error of any kind: it may be excerpts from different hours.
     fn afterwards(&self, finding: &Finding<'_>, quietly: bool) -> Afterwards {
-        let (cell, source) = (finding.cell, finding.cell.stream.source);
-        let Some(stream) = self.scanned.tally.streams.get(cell.stream) else { return Afterwards::default() };
-        let (mut line, mut time) = (cell.last_at.line, finding.span.as_ref().map(|span| span.last));
+        let (hits, source) = (finding.hits, finding.hits.stream.source);
+        let Some(stream) = self.scanned.tally.streams.get(hits.stream) else { return Afterwards::default() };
+        let (mut line, mut time) = (hits.last_at.line, finding.span.as_ref().map(|span| span.last));
         if quietly && self.scanned.is_paste(source) && self.scanned.lines <= LONGEST_PASTE {
             line = stream.last_trouble.map_or(line, |(last, _)| last.max(line));
             time = time.max(self.time_of(source, stream.last_trouble));
@@ -307,14 +307,14 @@ impl Judge<'_> {
         let mut lines = match stream.last {
             // Exports often come newest first.
             Some(_) if last.is_some() && first > last && !self.scanned.is_paste(source) => {
-                cell.first_at.line.saturating_sub(cell.stream.line + 1)
+                hits.first_at.line.saturating_sub(hits.stream.line + 1)
             }
             Some((last, _)) => last.saturating_sub(line),
-            None => self.scanned.end_of(cell.stream).saturating_sub(line),
+            None => self.scanned.end_of(hits.stream).saturating_sub(line),
         };
         let mut end = first.max(last);
         if let Some(&later) =
-            writer(&cell.origin).and_then(|writer| self.logged_until.get(&writer)).filter(|&&later| Some(later) > end)
+            writer(&hits.origin).and_then(|writer| self.logged_until.get(&writer)).filter(|&&later| Some(later) > end)
         {
             (end, lines) = (Some(later), lines.max(10 * QUIET_LINES));
         }
@@ -333,7 +333,7 @@ impl Judge<'_> {
 
     /// Whether the input shows that something brief is over, by a lower bar than recovery.
     fn has_passed(&self, finding: &Finding<'_>, run: &Run) -> bool {
-        let is_replaced = |pod| finding.cell.kind != RecordKind::State && self.scanned.cluster.is_replaced(pod);
+        let is_replaced = |pod| finding.hits.kind != RecordKind::State && self.scanned.cluster.is_replaced(pod);
         if finding.pod().is_some_and(is_replaced) {
             return true;
         }
@@ -343,10 +343,10 @@ impl Judge<'_> {
         if self.health(finding).is_some_and(|(_, health)| health == Health::Ready) {
             return !finding.is_log() || self.seconds_before_capture(finding).is_none_or(is_over_after);
         }
-        if finding.cell.kind == RecordKind::State {
+        if finding.hits.kind == RecordKind::State {
             return self.scanned.lines > LONGEST_POINTED_PASTE;
         }
-        let is_whole_log = !self.scanned.is_paste(finding.cell.stream.source);
+        let is_whole_log = !self.scanned.is_paste(finding.hits.stream.source);
         let Afterwards { seconds, lines } = self.afterwards(finding, true);
         let went_on = match seconds {
             Some(seconds) => {
@@ -357,7 +357,7 @@ impl Judge<'_> {
             }
             None => lines >= 10 * QUIET_LINES,
         };
-        finding.is_log() && went_on && !finding.cell.is_fatal
+        finding.is_log() && went_on && !finding.hits.is_fatal
     }
 }
 

@@ -1,9 +1,7 @@
 //! Folds hits into bounded aggregates. Tallies of consecutive stretches of input merge into that of the whole.
 
-mod budget;
-mod cell;
-mod cells;
-mod lone;
+mod hit_group;
+mod hit_groups;
 mod recorder;
 mod sample;
 mod scope;
@@ -15,34 +13,31 @@ mod times;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub(crate) use budget::fit;
-pub(crate) use cell::{Cell, Topic};
-pub(crate) use cells::Cells;
+pub(crate) use hit_group::{HitGroup, Topic};
+pub(crate) use hit_groups::{HitGroups, MOST_HIT_GROUPS};
 pub(crate) use recorder::Recorder;
 pub(crate) use sample::Sample;
 pub(crate) use scope::{Clock, Namespaces, Scope};
-pub(crate) use sources::{MEMORY_FOR_NAMES, Sources};
-pub(crate) use streams::{MOST_STREAMS, Stream, Streams, Tick};
+pub(crate) use sources::Sources;
+pub(crate) use streams::{Stream, Streams, Tick};
 pub(crate) use templates::Templates;
 pub(crate) use times::{Span, Times};
 
 use crate::cluster::Inventory;
 use crate::matching::Values;
-use crate::memory::WeighedMap;
 use crate::model::{Location, Origin};
 use crate::signature::SignatureId;
 
-const MOST_LAST_ERRORS: usize = 5_000;
 const MOST_GAPS: usize = 1_000;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tally {
-    pub cells: Cells,
+    pub hit_groups: HitGroups,
     pub harmless: BTreeMap<SignatureId, Harmless>,
     pub templates: Templates,
     pub streams: Streams,
     /// The last unexplained error of each writer in each section.
-    pub last_errors: WeighedMap<(Location, Arc<Origin>), Sample>,
+    pub last_errors: BTreeMap<(Location, Arc<Origin>), Sample>,
     pub inventory: Inventory,
     /// Sources from which evidence may be missing, and why.
     pub gaps: BTreeSet<(u32, String)>,
@@ -66,7 +61,7 @@ pub(crate) struct Harmless {
 
 impl Tally {
     pub fn merge(&mut self, later: Self) {
-        self.cells.merge(later.cells);
+        self.hit_groups.merge(later.hit_groups);
         for (signature, more) in later.harmless {
             self.harmless.entry(signature).and_modify(|known| known.count += more.count).or_insert(more);
         }
@@ -75,9 +70,6 @@ impl Tally {
         for (writer, mut error) in later.last_errors {
             error.shorten();
             self.last_errors.insert(writer, error);
-        }
-        while self.last_errors.len() > MOST_LAST_ERRORS {
-            self.last_errors.pop_first();
         }
         self.inventory.merge(later.inventory);
         later.gaps.into_iter().for_each(|(source, reason)| self.add_gap(source, reason));

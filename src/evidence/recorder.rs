@@ -4,12 +4,11 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::sample::floor;
-use super::{Cell, CutRecords, Harmless, MOST_LAST_ERRORS, Sample, Scope, Stream, Tally, Topic, templates};
+use super::{CutRecords, Harmless, HitGroup, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::cluster::Inventory;
 use crate::logs::line::Quiet;
 use crate::logs::{PlainLine, Section, SectionSink, Sink, is_recorded_whole};
 use crate::matching::{Hit, Knowledge, Matcher, Routine, Shape, Values, Verdict};
-use crate::memory::Packed;
 use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 use crate::redact::Redactor;
 use crate::signature::schema::{Kind, Signature};
@@ -77,14 +76,14 @@ impl<'a> Recorder<'a> {
     fn leave_section(&mut self) {
         let stream = std::mem::take(&mut self.stream);
         if stream.last.is_some() || stream.last_trouble.is_some() || stream.last_writer.is_some() {
-            self.tally.streams.add(self.start, Packed::new(&stream));
+            self.tally.streams.add(self.start, stream);
         }
     }
 
     fn add_verdict(&mut self, record: &Record, verdict: &Verdict) {
         for (recovers, values) in &verdict.recoveries {
             let topic = Topic::Recovery(*recovers);
-            self.add_to_cell(self.cell_key(topic, record, values, None), topic, record, values, None);
+            self.add_to_group(self.group_key(topic, record, values, None), topic, record, values, None);
         }
         if verdict.hit.is_none() && !is_trouble(record) {
             return;
@@ -112,17 +111,11 @@ impl<'a> Recorder<'a> {
 
     fn add_hit(&mut self, record: &Record, hit: &Hit, values: &Values, signature: &Signature) {
         let topic = Topic::Fault(hit.signature, hit.reason);
-        let key = self.cell_key(topic, record, values, Some(signature));
-        if self.matcher.takes_shortcuts()
-            && are_short(values)
-            && self.tally.cells.add_lone(key, self.start, record, values, hit)
-        {
-            return;
-        }
-        self.add_to_cell(key, topic, record, values, Some(hit));
+        let key = self.group_key(topic, record, values, Some(signature));
+        self.add_to_group(key, topic, record, values, Some(hit));
     }
 
-    fn cell_key(&self, topic: Topic, record: &Record, values: &Values, signature: Option<&Signature>) -> u64 {
+    fn group_key(&self, topic: Topic, record: &Record, values: &Values, signature: Option<&Signature>) -> u64 {
         let mut key = foldhash::quality::FixedState::default().build_hasher();
         (topic, self.start, record.kind, &record.origin, &record.object).hash(&mut key);
         let identifies =
@@ -131,18 +124,15 @@ impl<'a> Recorder<'a> {
         key.finish()
     }
 
-    fn add_to_cell(&mut self, key: u64, topic: Topic, record: &Record, values: &Values, hit: Option<&Hit>) {
-        let (start, redactor) = (self.start, self.redactor);
-        let add = |cell: &mut Cell| {
-            cell.add(record);
-            if cell.wants_row(values) {
-                cell.add_row(shortened(values, redactor));
-            }
-            if let Some(hit) = hit {
-                cell.add_sample(hit, || Sample::new(record, hit.span.clone(), hit.reason_span.clone(), redactor));
-            }
-        };
-        self.tally.cells.add(key, || Cell::new(topic, start, record), add);
+    fn add_to_group(&mut self, key: u64, topic: Topic, record: &Record, values: &Values, hit: Option<&Hit>) {
+        let group = self.tally.hit_groups.get_or_insert_with(key, || HitGroup::new(topic, self.start, record));
+        group.add(record);
+        if group.wants_row(values) {
+            group.add_row(shortened(values, self.redactor));
+        }
+        if let Some(hit) = hit {
+            group.add_sample(hit, || Sample::new(record, hit.span.clone(), hit.reason_span.clone(), self.redactor));
+        }
     }
 
     fn add_unexplained(&mut self, record: &Record) {
@@ -150,9 +140,7 @@ impl<'a> Recorder<'a> {
         self.stream.unexplained += 1;
         templates::mask(&record.text, &mut self.template);
         self.tally.templates.add(&self.template, sample);
-        if matches!(record.kind, RecordKind::Log | RecordKind::Command)
-            && self.tally.last_errors.len() < MOST_LAST_ERRORS
-        {
+        if matches!(record.kind, RecordKind::Log | RecordKind::Command) {
             self.tally.last_errors.insert((self.start, record.origin.clone()), sample());
         }
     }
@@ -166,7 +154,7 @@ fn names_apart(signature: &Signature, name: &str) -> bool {
 }
 
 fn are_short(values: &Values) -> bool {
-    values.as_parts().0.len() <= LONGEST_VALUE || values.iter().all(|(_, value)| value.len() <= LONGEST_VALUE)
+    values.iter().all(|(_, value)| value.len() <= LONGEST_VALUE)
 }
 
 /// Secrets are masked first, since a cut one may no longer be recognised.

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::memory::{Weigh, allocation};
 use crate::model::{Location, Origin, Record};
 use crate::redact::Redactor;
 
@@ -25,24 +24,11 @@ pub(crate) struct Sample {
 
 impl Sample {
     pub fn new(record: &Record, span: Range<usize>, reason_span: Option<Range<usize>>, redactor: Redactor) -> Self {
-        let to_shorten = (!Self::can_be_whole(record)).then_some(Redactor { anonymize: false, ..redactor });
-        Self { to_shorten, ..Self::whole(record, span, reason_span) }
+        let to_shorten = (record.text.len() > LONGEST_KEPT).then_some(Redactor { anonymize: false, ..redactor });
+        Self { at: record.at, origin: record.origin.clone(), text: record.text.clone(), span, reason_span, to_shorten }
     }
 
-    pub(super) fn can_be_whole(record: &Record) -> bool {
-        record.text.len() <= LONGEST_KEPT
-    }
-
-    pub(super) fn whole(record: &Record, span: Range<usize>, reason_span: Option<Range<usize>>) -> Self {
-        let (at, origin, text) = (record.at, record.origin.clone(), record.text.clone());
-        Self { at, origin, text, span, reason_span, to_shorten: None }
-    }
-
-    pub(super) fn is_too_long(&self) -> bool {
-        self.to_shorten.is_some()
-    }
-
-    /// Called when a merge keeps it. Most of a chunk's samples are dropped there, as their cell has enough.
+    /// Called when a merge keeps it. Most of a chunk's samples are dropped there, as their group has enough.
     pub(super) fn shorten(&mut self) {
         if let Some(redactor) = self.to_shorten.take() {
             (self.text, self.span) = self.excerpt(redactor);
@@ -96,13 +82,6 @@ impl Sample {
         out.push_str(if done < text.len() { "…" } else { "" });
         let lead = out.len() - out.trim_start_matches(' ').len();
         (out.split_off(lead), highlight.start.saturating_sub(lead)..highlight.end.saturating_sub(lead))
-    }
-}
-
-/// As it will be once it is shortened, and less its origin, which is nearly always its holder's.
-impl Weigh for Sample {
-    fn weight(&self) -> usize {
-        allocation(self.text.len().min(LONGEST_KEPT))
     }
 }
 

@@ -1,19 +1,15 @@
 //! How far each section of the input runs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use crate::memory::{Packed, Weigh, WeighedMap};
 use crate::model::{Location, Origin, Stamp};
-
-pub(crate) const MOST_STREAMS: usize = 50_000;
 
 /// A line, and its time if it has one.
 pub(crate) type Tick = (u64, Option<Stamp>);
 
 /// How far one section of a source runs.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Stream {
     pub origin: Arc<Origin>,
     pub first: Option<Tick>,
@@ -27,37 +23,28 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
-    fn followed_by(self, later: Self) -> Self {
-        Self {
-            origin: self.origin,
-            first: self.first.or(later.first),
-            last: later.last.or(self.last),
-            last_trouble: later.last_trouble.or(self.last_trouble),
-            last_writer: later.last_writer.or(self.last_writer),
-            unexplained: self.unexplained + later.unexplained,
-        }
+    fn merge(&mut self, later: &Self) {
+        self.first = self.first.or(later.first);
+        self.last = later.last.or(self.last);
+        self.last_trouble = later.last_trouble.or(self.last_trouble);
+        self.last_writer = later.last_writer.clone().or(self.last_writer.take());
+        self.unexplained += later.unexplained;
     }
 }
 
 /// By where each section starts.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Streams {
-    by_start: WeighedMap<Location, Packed<Stream>>,
-    /// There were too many, and the oldest are gone.
-    pub overflowed: bool,
+    by_start: BTreeMap<Location, Stream>,
 }
 
 impl Streams {
-    pub fn len(&self) -> usize {
-        self.by_start.len()
+    pub fn get(&self, start: Location) -> Option<&Stream> {
+        self.by_start.get(&start)
     }
 
-    pub fn get(&self, start: Location) -> Option<Stream> {
-        self.by_start.get(&start).map(Packed::unpack)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (Location, Stream)> + Clone {
-        self.by_start.iter().map(|(start, stream)| (*start, stream.unpack()))
+    pub fn iter(&self) -> impl Iterator<Item = (Location, &Stream)> + Clone {
+        self.by_start.iter().map(|(start, stream)| (*start, stream))
     }
 
     /// Where the section starts that `line` is in.
@@ -72,30 +59,11 @@ impl Streams {
         later.map(|(next, _)| *next).next().filter(|next| next.source == start.source)
     }
 
-    pub(super) fn add(&mut self, start: Location, stream: Packed<Stream>) {
-        let whole = self.get(start).map(|known| Packed::new(&known.followed_by(stream.unpack())));
-        self.by_start.insert(start, whole.unwrap_or(stream));
-        if self.by_start.len() > MOST_STREAMS {
-            self.overflowed = true;
-            self.by_start.pop_first();
-        }
+    pub(super) fn add(&mut self, start: Location, stream: Stream) {
+        self.by_start.entry(start).and_modify(|known| known.merge(&stream)).or_insert(stream);
     }
 
     pub(super) fn merge(&mut self, later: Self) {
         later.by_start.into_iter().for_each(|(start, stream)| self.add(start, stream));
-        self.overflowed |= later.overflowed;
-    }
-
-    /// Drops the oldest quarter.
-    pub(super) fn shrink(&mut self) {
-        for _ in 0..self.by_start.len().div_ceil(4) {
-            self.by_start.pop_first();
-        }
-    }
-}
-
-impl Weigh for Streams {
-    fn weight(&self) -> usize {
-        self.by_start.weight()
     }
 }

@@ -3,9 +3,8 @@
 use foldhash::HashMap;
 
 use super::Sample;
-use crate::memory::Weigh;
 
-const MOST_TEMPLATES: usize = 2_000;
+const MOST_TEMPLATES: usize = 10_000;
 const MOST_WORDS: usize = 28;
 /// A longer word is data.
 const LONGEST_WORD: usize = 40;
@@ -22,17 +21,6 @@ pub(crate) struct Templates {
     by_text: HashMap<String, Template>,
     /// Records whose templates were dropped to make room.
     pub dropped: u64,
-    weight: usize,
-}
-
-impl Weigh for Templates {
-    fn weight(&self) -> usize {
-        self.weight
-    }
-}
-
-fn weight_of((text, Template { example, .. }): (&String, &Template)) -> usize {
-    2 * size_of::<(String, Template)>() + text.weight() + example.weight() + example.origin.weight()
 }
 
 /// The message's first line without its fields, with numbers, paths and quoted text masked.
@@ -67,15 +55,10 @@ impl Templates {
         match self.by_text.get_mut(text) {
             Some(known) => known.count += 1,
             None => {
-                self.insert(text.to_owned(), Template { count: 1, example: example() });
+                self.by_text.insert(text.to_owned(), Template { count: 1, example: example() });
                 self.make_room();
             }
         }
-    }
-
-    fn insert(&mut self, text: String, template: Template) {
-        self.weight += weight_of((&text, &template));
-        self.by_text.insert(text, template);
     }
 
     pub(super) fn merge(&mut self, later: Self) {
@@ -85,32 +68,25 @@ impl Templates {
                 Some(known) => known.count += template.count,
                 None => {
                     template.example.shorten();
-                    self.insert(text, template);
+                    self.by_text.insert(text, template);
                 }
             }
         }
         self.make_room();
     }
 
+    /// Past the limit, keeps the most frequent quarter and the newest quarter.
     fn make_room(&mut self) {
-        if self.by_text.len() > MOST_TEMPLATES {
-            self.keep_frequent_and_new(MOST_TEMPLATES / 4);
+        if self.by_text.len() <= MOST_TEMPLATES {
+            return;
         }
-    }
-
-    /// Drops half.
-    pub(super) fn shrink(&mut self) {
-        self.keep_frequent_and_new(self.by_text.len() / 4);
-    }
-
-    fn keep_frequent_and_new(&mut self, of_each: usize) {
+        let of_each = MOST_TEMPLATES / 4;
         let mut all: Vec<_> = self.by_text.drain().collect();
         all.sort_unstable_by_key(|(_, template)| std::cmp::Reverse((template.count, template.example.at)));
         let mut rest = all.split_off(of_each);
         rest.sort_unstable_by_key(|(_, template)| std::cmp::Reverse(template.example.at));
         self.dropped += rest.split_off(of_each).iter().map(|(_, template)| template.count).sum::<u64>();
         self.by_text.extend(all.into_iter().chain(rest));
-        self.weight = self.by_text.iter().map(weight_of).sum();
     }
 
     /// Most frequent first, with templates that differ in a word or so (a name, usually) joined.

@@ -2,8 +2,6 @@
 
 use smallvec::SmallVec;
 
-use crate::cache::prefetch;
-use crate::memory::Weigh;
 use crate::model::{Stamp, Timestamp};
 
 const MOST_BUCKETS: i64 = 32;
@@ -86,10 +84,6 @@ impl Times {
         }
     }
 
-    pub fn prefetch(&self) {
-        self.0.iter().for_each(|histogram| prefetch(histogram.buckets.as_slice()));
-    }
-
     /// The latest time that came with a year.
     pub fn newest_dated(&self) -> Option<Stamp> {
         self.0.first().map(|histogram| histogram.last).filter(|last| last.has_year)
@@ -111,14 +105,6 @@ impl Times {
         let mut span = spans.reduce(Span::union)?;
         span.buckets.sort_unstable();
         Some(span)
-    }
-}
-
-impl Weigh for Times {
-    fn weight(&self) -> usize {
-        // Not by whether they have spilled, which a clone can undo.
-        let counts = self.0.iter().map(|histogram| histogram.buckets.len()).filter(|&count| count > INLINE_BUCKETS);
-        counts.map(|count| count.next_power_of_two() * size_of::<(i64, u64)>()).sum()
     }
 }
 

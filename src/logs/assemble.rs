@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::continuation::{Shape, is_wrapped};
 use super::line::{Decoded, Writer, guess_level, unescape_into};
 use super::{Section, Sink};
-use crate::memory::Weigh;
 use crate::model::object::LONGEST_NAME;
 use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 
@@ -44,13 +43,6 @@ impl Assembler {
             drop_middle(&mut self.record.text);
         }
         sink.record(&self.record);
-    }
-
-    pub fn shrink_to_fit(&mut self) {
-        if !self.is_open {
-            self.record.text.clear();
-        }
-        self.record.text.shrink_to_fit();
     }
 
     pub fn in_block(&self) -> bool {
@@ -141,12 +133,6 @@ impl Assembler {
         self.record.text.clear();
         (self.record.at, self.record.kind) = (at, RecordKind::Log);
         (self.is_open, self.indent, self.after_blank) = (true, indent, false);
-    }
-}
-
-impl Weigh for Assembler {
-    fn weight(&self) -> usize {
-        self.record.text.len() + self.origin.2.weight()
     }
 }
 

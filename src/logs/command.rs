@@ -1,7 +1,6 @@
 //! Command lines in a transcript, which tell whose output follows.
 
 use super::bytes::{head, word};
-use crate::memory::Weigh;
 use crate::model::Origin;
 use crate::model::object::known_kind;
 
@@ -76,13 +75,6 @@ pub(crate) struct Command {
     pub flags: Vec<(String, Option<String>)>,
     /// Its output went through another program, so it may be partial.
     pub piped: bool,
-}
-
-impl Weigh for Command {
-    fn weight(&self) -> usize {
-        let text: usize = self.words.iter().map(Weigh::weight).chain(self.flags.iter().map(Weigh::weight)).sum();
-        text + self.tool.weight() + size_of_val(&self.words[..]) + size_of_val(&self.flags[..])
-    }
 }
 
 const MOST_WORDS: usize = 1_000;

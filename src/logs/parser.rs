@@ -8,7 +8,6 @@ use super::section::{END_MARKER, Section};
 use super::{PlainLine, SectionSink, Sink};
 use crate::cluster::Inventory;
 use crate::kubectl::{KubectlReader, Output, TextLine};
-use crate::memory::Weigh;
 use crate::model::{Location, Record};
 
 #[derive(Clone, Debug)]
@@ -54,16 +53,6 @@ impl Parser {
     /// Whether the next line may be the rest of a split one, and so cannot be judged alone.
     pub fn awaits_piece(&self) -> bool {
         !self.decoder.is_idle()
-    }
-
-    /// Frees the room that earlier lines needed.
-    pub fn shrink_to_fit(&mut self) {
-        self.decoded =
-            self.decoded.take().map(|last| Decoded { has_header: last.has_header, ..Decoded::default() }.into());
-        // A clone has no spare room.
-        self.writer = self.writer.clone();
-        self.decoder.shrink_to_fit();
-        self.assembler.shrink_to_fit();
     }
 
     /// Whether the last line had a header, and the next stands alone.
@@ -184,14 +173,6 @@ impl Parser {
             }
         }
         self.interrupt(sink);
-    }
-}
-
-/// Of what it keeps for the lines to come.
-impl Weigh for Parser {
-    fn weight(&self) -> usize {
-        let unfinished = self.decoder.weight() + self.assembler.weight();
-        unfinished + self.section.weight() + self.writer.weight()
     }
 }
 

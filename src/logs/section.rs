@@ -4,7 +4,6 @@ use std::sync::{Arc, LazyLock};
 
 use super::command::{Command, is_name, title};
 use super::line::{Banners, looks_like_pod};
-use crate::memory::Weigh;
 use crate::model::object::known_kind;
 use crate::model::{Location, Origin};
 
@@ -29,10 +28,6 @@ impl Section {
         let origin = if origin == **UNKNOWN { UNKNOWN.clone() } else { origin.shared() };
         let start = Location { source, line: 0 };
         Self { start, source_origin: origin.clone(), origin, command: None, banners: Arc::default(), structured }
-    }
-
-    pub fn forget_command_and_banners(&mut self) {
-        (self.command, self.banners) = Default::default();
     }
 
     /// Whether it is known to be one container's log, in which a printed object is not the cluster's present state.
@@ -79,13 +74,6 @@ impl Section {
         };
         let name = title.split(" [").next().filter(|name| is_name(name));
         Some(Origin { component: name.and_then(owned), ..Origin::default() })
-    }
-}
-
-/// Of the parts that can be large.
-impl Weigh for Section {
-    fn weight(&self) -> usize {
-        self.command.weight() + self.banners.weight()
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) struct Hit {
     pub span: Range<usize>,
     pub reason_span: Option<Range<usize>>,
     /// The other signatures that matched, which are vaguer views of the same failure.
-    pub outdone: SmallVec<[SignatureId; 2]>,
+    pub superseded: SmallVec<[SignatureId; 2]>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
@@ -121,13 +121,14 @@ impl<'a> Reading<'a> {
         let hit = winner.and_then(|&(signature, id, _)| {
             // Harmless lines come by the thousand, and most are only counted.
             if !signature.kind.is_fault() && !signature.summary.contains("{{") {
-                let hit = Hit { signature: id, reason: None, span: 0..0, reason_span: None, outdone: SmallVec::new() };
+                let hit =
+                    Hit { signature: id, reason: None, span: 0..0, reason_span: None, superseded: SmallVec::new() };
                 return Some((hit, Places::default()));
             }
             let patterns = matched.iter().filter(|(_, other, _)| *other == id).map(|(.., pattern)| *pattern);
-            let outdone = matched.iter().map(|(_, other, _)| *other).filter(|other| *other != id).collect();
+            let superseded = matched.iter().map(|(_, other, _)| *other).filter(|other| *other != id).collect();
             let (hit, places) = trial.describe(id, patterns)?;
-            Some((Hit { outdone, ..hit }, places))
+            Some((Hit { superseded, ..hit }, places))
         });
         Self { hit, recoveries, doubts: trial.doubts }
     }
@@ -209,7 +210,7 @@ impl<'a> Trial<'a, '_> {
             capture(pattern);
         }
         let common = signature.kind.is_fault().then(|| self.common_values());
-        let hit = Hit { signature: id, reason, span, reason_span, outdone: SmallVec::new() };
+        let hit = Hit { signature: id, reason, span, reason_span, superseded: SmallVec::new() };
         Some((hit, Places { own, setter: Some(id), common }))
     }
 

@@ -2,9 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::cache::prefetch;
 use crate::logs::command::is_name;
-use crate::memory::{Weigh, allocation};
 use crate::signature::Database;
 
 /// Sorted by name. The first value given for a name stays.
@@ -21,12 +19,6 @@ impl PartialEq for Values {
         // Equal values were nearly always added in the same order.
         self.text.len() == other.text.len()
             && ((self.text == other.text && self.places == other.places) || self.iter().eq(other.iter()))
-    }
-}
-
-impl Weigh for Values {
-    fn weight(&self) -> usize {
-        self.text.weight() + if self.places.spilled() { allocation(size_of_val(&self.places[..])) } else { 0 }
     }
 }
 
@@ -61,21 +53,6 @@ impl Values {
             changed.insert(changed.places.len(), name, value.as_ref());
         }
         changed
-    }
-
-    pub fn prefetch(&self) {
-        prefetch(self.text.as_str());
-    }
-
-    /// For keeping many without an allocation each.
-    pub fn as_parts(&self) -> (&str, &[[u32; 3]]) {
-        (&self.text, &self.places)
-    }
-
-    pub fn set_parts(&mut self, text: &str, places: &[[u32; 3]]) {
-        self.clear();
-        self.text.push_str(text);
-        self.places.extend_from_slice(places);
     }
 
     pub fn clear(&mut self) {

@@ -2,12 +2,9 @@
 
 use super::{Builder, MOST_INCIDENTS};
 use crate::correlate::{Group, Scanned};
-use crate::evidence::{CutRecords, MEMORY_FOR_NAMES, MOST_STREAMS, Span};
+use crate::evidence::{CutRecords, MOST_HIT_GROUPS, Span};
 use crate::logs::LONGEST_RECORD;
 use crate::model::report::{Coverage, Report, SCHEMA, Skipped, TimePart};
-
-const OVER_BUDGET: &str =
-    "too much was found to keep it all, so some is only counted; unpack any archive, and scan a part at a time";
 
 impl Builder<'_> {
     pub(super) fn coverage(&self, span: Option<&Span>, unlisted: &[&Group]) -> Coverage {
@@ -41,19 +38,16 @@ impl Builder<'_> {
     }
 
     fn limits_reached(&self, unlisted: &[&Group]) -> impl Iterator<Item = Skipped> {
-        let Scanned { sources, was_over_budget, .. } = self.scanned;
+        let tally = &self.scanned.tally;
         let (members, more) = (unlisted.iter().flat_map(|group| &group.members), unlisted.len());
-        let hits: u64 = members.map(|&index| self.correlation.findings[index].cell.count).sum();
+        let hits: u64 = members.map(|&index| self.correlation.findings[index].hits.count).sum();
         let too_many_incidents = format!(
             "only {MOST_INCIDENTS} incidents are listed, not {more} more with {hits} hits; narrow with -n or --since"
         );
-        let too_many_names =
-            format!("the names of its files fill {} MiB; the later ones are given by number", MEMORY_FOR_NAMES >> 20);
-        let limits = [
-            (*was_over_budget, OVER_BUDGET.to_owned()),
-            (sources.has_unnamed, too_many_names),
-            (more > 0, too_many_incidents),
-        ];
+        let too_many_groups = format!(
+            "over {MOST_HIT_GROUPS} groups of hits; the rest are counted without their subjects; narrow with -n or --since"
+        );
+        let limits = [(tally.hit_groups.overflowed(), too_many_groups), (more > 0, too_many_incidents)];
         let reached = limits.into_iter().filter(|(is_reached, _)| *is_reached);
         reached.map(|(_, reason)| Skipped { source: Skipped::ALL_INPUT.to_owned(), reason, incomplete: true })
     }
@@ -64,11 +58,7 @@ impl Builder<'_> {
             let (source, kib) = (self.source_name(first.source), LONGEST_RECORD >> 10);
             format!("the middle of {count} record(s) over {kib} KiB, first at line {} of {source}", first.line)
         });
-        let subjects =
-            tally.cells.has_folded().then(|| "the subjects of older hits, too many to keep apart".to_owned());
-        let spans =
-            tally.streams.overflowed.then(|| format!("the time spans of all but {MOST_STREAMS} files and commands"));
-        [records, subjects, spans].into_iter().flatten().collect()
+        records.into_iter().collect()
     }
 }
 

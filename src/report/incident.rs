@@ -55,7 +55,7 @@ impl Builder<'_> {
             row.add_some("last_error", last_error.as_ref().map(|error| shortened(&error.text, 160)).as_deref());
         }
         let mut lists = lists(&rows);
-        let section = self.scanned.tally.streams.get(lead.cell.stream);
+        let section = self.scanned.tally.streams.get(lead.hits.stream);
         let typed_context =
             section.and_then(|section| section.origin.context.as_deref().map(|context| self.redact(context)));
         let advisor = Advisor {
@@ -67,7 +67,7 @@ impl Builder<'_> {
         };
         let remediation = advisor.steps(signature, wording.as_ref());
         let innermost = lead
-            .cell
+            .hits
             .samples
             .first()
             .filter(|_| signature.kind == Kind::Operation)
@@ -116,11 +116,11 @@ impl Builder<'_> {
             status: group.status,
             status_because: deciding.and_then(|finding| finding.status_because.clone()),
             subject_count: subjects.len() as u64,
-            subjects_at_least: self.members(&group.members).any(|finding| finding.cell.is_overflow),
+            subjects_at_least: self.members(&group.members).any(|finding| finding.hits.is_overflow),
             subjects: subjects.into_iter().take(MOST_SUBJECTS).collect(),
             pod_count: speaking.filter_map(Finding::pod).map(|pod| &pod.name).collect::<BTreeSet<_>>().len() as u64,
             values: lists,
-            count: self.members(&group.members).map(|finding| finding.cell.count).sum(),
+            count: self.members(&group.members).map(|finding| finding.hits.count).sum(),
             first_seen: span.as_ref().map(|span| span.first),
             last_seen: span.as_ref().map(|span| span.last),
             time_assumed: assumed(span.as_ref()),
@@ -145,19 +145,19 @@ impl Builder<'_> {
         Symptom {
             id: signature.id.clone(),
             title: signature.title.clone(),
-            count: members.clone().map(|finding| finding.cell.count).sum(),
+            count: members.clone().map(|finding| finding.hits.count).sum(),
             because: self.redact(&branch.because),
             depth: branch.depth,
             subjects: self.subjects(members.clone()).into_iter().take(MOST_SUBJECTS).collect(),
             first_seen: span.as_ref().map(|span| span.first),
             last_seen: span.as_ref().map(|span| span.last),
-            evidence: members.flat_map(|finding| &finding.cell.samples).next().map(|sample| self.evidence(sample)),
+            evidence: members.flat_map(|finding| &finding.hits.samples).next().map(|sample| self.evidence(sample)),
         }
     }
 
     fn subjects<'s>(&self, findings: impl Iterator<Item = &'s Finding<'s>>) -> Vec<Subject> {
         let mut objects: Vec<_> =
-            findings.filter(|finding| !finding.cell.is_overflow).filter_map(Finding::subject).collect();
+            findings.filter(|finding| !finding.hits.is_overflow).filter_map(Finding::subject).collect();
         // The same object may be known with its namespace in one place and without in another.
         objects.sort_by(|a, b| (&a.name, &a.kind, &b.namespace).cmp(&(&b.name, &b.kind, &a.namespace)));
         objects.dedup_by(|later, first| later.may_be(first));
@@ -197,9 +197,9 @@ impl Builder<'_> {
         rows.iter().map(|row| row.changed(shown)).collect()
     }
 
-    /// From different cells where possible, and no two alike.
+    /// From different hit groups where possible, and no two alike.
     fn samples<'s>(&self, findings: impl Iterator<Item = &'s Finding<'s>> + Clone) -> Vec<Evidence> {
-        let nth = |place: usize| findings.clone().filter_map(move |finding| finding.cell.samples.get(place));
+        let nth = |place: usize| findings.clone().filter_map(move |finding| finding.hits.samples.get(place));
         let mut texts = BTreeSet::new();
         nth(0)
             .chain(nth(1))
@@ -213,10 +213,10 @@ impl Builder<'_> {
     fn last_error<'s>(&self, findings: impl Iterator<Item = &'s Finding<'s>>) -> Option<Evidence> {
         let errors = &self.scanned.tally.last_errors;
         let sample = findings.take(5).find_map(|finding| {
-            let cell = finding.cell;
+            let hits = finding.hits;
             let own = errors
-                .get(&(cell.stream, cell.origin.clone()))
-                .filter(|error| finding.is_log() && error.at < cell.last_at);
+                .get(&(hits.stream, hits.origin.clone()))
+                .filter(|error| finding.is_log() && error.at < hits.last_at);
             let pod = finding.pod().filter(|_| !finding.is_log());
             own.or_else(|| {
                 errors.values().rev().find(|error| pod.is_some_and(|pod| error.origin.pod.as_ref() == Some(&pod.name)))

@@ -71,8 +71,9 @@ impl Builder<'_> {
     fn listed_and_unlisted(&self) -> (Vec<&Group>, Vec<&Group>) {
         let Correlation { groups, findings, .. } = &self.correlation;
         let claim = |(rank, group): (usize, &Group)| {
-            let cells = || group.members.iter().map(|&index| findings[index].cell);
-            let (is_folded, newest) = (cells().any(|cell| cell.is_overflow), cells().map(|cell| cell.last_at).max());
+            let hit_groups = || group.members.iter().map(|&index| findings[index].hits);
+            let (is_folded, newest) =
+                (hit_groups().any(|hits| hits.is_overflow), hit_groups().map(|hits| hits.last_at).max());
             (findings[group.members[0]].id, group.status == Status::Recovered, Reverse((is_folded, newest)), rank)
         };
         let mut claims: Vec<_> = groups.iter().enumerate().map(claim).collect();
@@ -148,7 +149,7 @@ impl Builder<'_> {
                 count: 0,
                 summary,
             };
-            brief.entry(finding.id).or_insert_with(new).count += finding.cell.count;
+            brief.entry(finding.id).or_insert_with(new).count += finding.hits.count;
         }
         let mut all: Vec<_> = known.chain(brief.into_values()).collect();
         all.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| a.id.cmp(&b.id)));

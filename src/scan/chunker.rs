@@ -188,13 +188,6 @@ impl Chunker {
         self.take(self.line_start, Vec::new())
     }
 
-    /// The unfinished line that `take_lines` left. Its rest will come under the same number.
-    pub fn take_unfinished(&mut self) -> Chunk {
-        let mut bytes = std::mem::take(&mut self.buffer);
-        bytes.truncate(std::mem::take(&mut self.filled));
-        Chunk { bytes, first_line: self.next_line, lines: 0, home: None }
-    }
-
     pub fn finish(mut self) -> (Option<Chunk>, Totals) {
         self.end_lines_at_returns();
         self.line_start = self.filled;

@@ -6,21 +6,17 @@ use crossbeam_channel::{Sender, TrySendError};
 
 use super::chunker::{Chunk, LONGEST_LINE, Totals};
 use super::copies::{Originals, Writer};
-use super::feed::{LatestSection, Message, READ_IN_PARTS, lock};
-use super::holders::{FREE_SHARE, Holders};
+use super::feed::{LatestSection, Message, lock};
 use super::lines::scan_lines;
 use super::worker::Outcome;
 use crate::checks;
 use crate::cluster::Cluster;
 use crate::correlate::Scanned;
-use crate::evidence::{self, Recorder, Tally};
+use crate::evidence::{Recorder, Tally};
 use crate::logs::{Parser, Section, SectionSink};
-use crate::memory::{Weigh, Window};
 use crate::model::report::Skipped;
 
 const MOST_SKIPPED: usize = 200;
-/// What following one more file takes, in both threads.
-const TAIL_WEIGHT: usize = 5 << 10;
 
 struct OpenSource {
     parser: Parser,
@@ -29,30 +25,24 @@ struct OpenSource {
     tally: Option<Tally>,
     writer: Writer,
     bytes: u64,
-    /// Its last record or object was ended to save memory, which did harm if more of it comes.
-    was_ended_early: bool,
 }
 
 pub(super) struct Collector<'a> {
     recorder: Recorder<'a>,
     spare_buffers: Sender<Vec<u8>>,
     open: BTreeMap<u32, OpenSource>,
-    /// Of unfinished records and objects.
-    holders: Holders<u32>,
     originals: Originals,
     /// Incomplete ones first.
     skipped: BTreeSet<(bool, Skipped)>,
     /// False while all input has been white space, as from `echo "$nothing"`.
     has_text: bool,
-    /// That the latest text came through.
-    pub window: Window,
     pub scanned: Scanned,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(recorder: Recorder<'a>, spare_buffers: Sender<Vec<u8>>) -> Self {
-        let (open, holders, originals, skipped, window, scanned) = Default::default();
-        Self { recorder, spare_buffers, open, holders, originals, skipped, has_text: false, window, scanned }
+        let (open, originals, skipped, scanned) = Default::default();
+        Self { recorder, spare_buffers, open, originals, skipped, has_text: false, scanned }
     }
 
     pub fn handle(&mut self, message: Message) {
@@ -61,46 +51,27 @@ impl<'a> Collector<'a> {
                 // The latest section will not do: a worker may have moved it on already.
                 let parser = Parser::new(Section::of_source(source, info.origin.clone(), info.structured));
                 let (tally, writer) = ((!is_followed).then(Tally::default), Writer::of(&info.origin));
-                self.open
-                    .insert(source, OpenSource { parser, section, tally, writer, bytes: 0, was_ended_early: false });
+                self.open.insert(source, OpenSource { parser, section, tally, writer, bytes: 0 });
                 self.scanned.sources.add(info.name, info.modified);
-            }
-            Message::Chunk(source, chunk) if self.open.get(&source).is_some_and(|open| open.tally.is_none()) => {
-                self.add_followed(source, chunk);
             }
             Message::Chunk(source, chunk) => self.add(source, chunk, None),
             Message::Dealt(source, outcome) => match outcome.recv() {
-                Ok(Outcome { chunk, assumed, parser, tally, .. }) => {
+                Ok(Outcome { chunk, assumed, parser, tally }) => {
                     let holds = self
                         .open
                         .get(&source)
                         .is_some_and(|open| *open.parser.section() == assumed && !open.parser.awaits_piece());
-                    self.add(source, chunk, holds.then_some(parser).zip(tally));
+                    self.add(source, chunk, holds.then_some((parser, tally)));
                 }
                 Err(_) => self.note(source, "a part could not be scanned, which is a bug in logtriage".into(), true),
             },
             Message::Close(source, totals) => self.close(source, totals),
             Message::Skipped(skipped) => self.skip(skipped),
-            Message::Polled => self.window = Window::default(),
-            Message::Ballast => {}
         }
-        self.keep_within_budget();
-    }
-
-    fn keep_within_budget(&mut self) {
-        let budget = self.window.budget();
-        let Scanned { tally, sources, was_over_budget, .. } = &mut self.scanned;
-        // The lists of files cannot shrink, and must not crowd out everything else.
-        let of_files = sources.weight() + self.originals.weight() + self.open.len().saturating_sub(1) * TAIL_WEIGHT;
-        let room = budget.saturating_sub(of_files).max(budget / 2);
-        // Only the latest source can be open and not followed.
-        let latest = self.open.values_mut().next_back().and_then(|open| open.tally.as_mut());
-        *was_over_budget |= evidence::fit(&mut latest.into_iter().chain([tally]).collect::<Vec<_>>(), room);
     }
 
     fn add(&mut self, source: u32, chunk: Chunk, scanned_ahead: Option<(Parser, Tally)>) {
         let Some(open) = self.open.get_mut(&source) else { return };
-        self.window.offset += chunk.bytes.len() as u64;
         let tally = open.tally.as_mut().unwrap_or(&mut self.scanned.tally);
         // Past a limit, what is kept depends on the steps of merging, so they are the same whoever scanned the chunk.
         if scanned_ahead.is_some() || (!open.parser.awaits_piece() && chunk.stands_alone()) {
@@ -134,45 +105,13 @@ impl<'a> Collector<'a> {
         let _ = unwanted.map(|buffer| self.spare_buffers.try_send(buffer));
     }
 
-    fn add_followed(&mut self, source: u32, chunk: Chunk) {
-        let was_ended_early = self.open.get_mut(&source).is_some_and(|open| std::mem::take(&mut open.was_ended_early));
-        if was_ended_early && !chunk.stands_alone() {
-            self.note(source, READ_IN_PARTS.into(), true);
-        }
-        self.add(source, chunk, None);
-        if let Some(open) = self.open.get_mut(&source) {
-            open.parser.shrink_to_fit();
-            self.holders.written(source, open.parser.weight());
-        }
-        while let Some(quiet) = self.holders.next_to_let_go() {
-            self.end_early(quiet);
-        }
-    }
-
-    fn end_early(&mut self, source: u32) {
-        let Some(open) = self.open.get_mut(&source) else { return };
-        let mut section = open.parser.section().clone();
-        let is_heavy = section.weight() > FREE_SHARE;
-        if is_heavy {
-            section.forget_command_and_banners();
-            lock(&open.section).clone_from(&section);
-        }
-        let parser = std::mem::replace(&mut open.parser, Parser::new(section));
-        open.was_ended_early = true;
-        if is_heavy || parser.awaits_piece() {
-            self.note(source, READ_IN_PARTS.into(), true);
-        }
-        self.scanned.tally.merge(finish(parser, &mut self.recorder));
-    }
-
     fn close(&mut self, source: u32, totals: Totals) {
         let Some(OpenSource { parser, tally, writer, bytes, .. }) = self.open.remove(&source) else { return };
-        self.holders.remove(&source);
         if tally.is_some() && bytes == 0 {
             return self.note(source, "empty; if a command was piped in, it may have failed".into(), true);
         }
         if let Some(original) = tally.as_ref().and_then(|_| self.originals.find_or_add(source, totals.digest, writer)) {
-            self.scanned.sources.mark_as_copy(source, bytes);
+            self.scanned.sources.mark_as_copy(source);
             return self.note(source, format!("a copy of {}", self.scanned.sources.name(original)), false);
         }
         let rest = finish(parser, &mut self.recorder);
@@ -216,8 +155,6 @@ impl<'a> Collector<'a> {
         if !self.open.is_empty() {
             return self.snapshot();
         }
-        // Concluding is when the most memory is needed.
-        self.originals = Originals::default();
         let scanned = std::mem::take(&mut self.scanned);
         self.complete(scanned)
     }

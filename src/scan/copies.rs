@@ -5,10 +5,8 @@ use std::num::NonZeroU32;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::memory::Weigh;
 use crate::model::Origin;
 
-const MOST_ORIGINALS: usize = 100_000;
 /// Of those with the same content, the latest.
 const MOST_COMPARED: usize = 64;
 
@@ -36,16 +34,9 @@ impl Originals {
     pub fn find_or_add(&mut self, source: u32, digest: u64, writer: Writer) -> Option<u32> {
         let mut alike = self.0.range((digest, 0)..=(digest, u32::MAX)).rev().take(MOST_COMPARED);
         let original = alike.find(|(_, earlier)| earlier.may_be(writer)).map(|((_, earlier), _)| *earlier);
-        if original.is_none() && self.0.len() < MOST_ORIGINALS {
+        if original.is_none() {
             self.0.insert((digest, source), writer);
         }
         original
-    }
-}
-
-impl Weigh for Originals {
-    /// Random keys leave the tree's nodes a third empty.
-    fn weight(&self) -> usize {
-        self.0.len() * size_of::<((u64, u32), Writer)>() * 3 / 2
     }
 }

@@ -11,7 +11,6 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use super::buffers::Buffers;
 use super::chunker::{Chunk, Chunker, READ_SIZE, Totals};
-use super::holders::Holders;
 use super::shared_file::{OpenFile, SharedFile};
 use super::worker::{Job, Outcome, Task};
 use crate::input::follow::{self, Follower};
@@ -21,9 +20,6 @@ use crate::model::report::Skipped;
 
 /// Between looks at followed files, or at whether the scan was stopped.
 const PAUSE: Duration = Duration::from_millis(200);
-
-pub(super) const READ_IN_PARTS: &str =
-    "too many followed files hold unfinished text; a long line, record or object was read in parts";
 
 /// The section that a source was last known to be in, which a worker assumes is still true.
 pub(super) type LatestSection = Arc<Mutex<Section>>;
@@ -41,16 +37,6 @@ pub(super) enum Message {
     Dealt(u32, Receiver<Outcome>),
     Close(u32, Totals),
     Skipped(Skipped),
-    /// All followed files have been looked at, so no decoder is open.
-    Polled,
-    /// Only takes a place in the queue, so that fewer chunks wait in it.
-    Ballast,
-}
-
-/// What goes before a chunk in the queue. A long line is copied as it is parsed, and a wide window leaves less memory.
-pub(super) fn ballast(chunk: &Chunk, is_beside_wide_window: bool) -> impl Iterator<Item = Message> + use<> {
-    let crowding = usize::from(chunk.is_oversized()) + usize::from(is_beside_wide_window);
-    std::iter::repeat_with(|| Message::Ballast).take(crowding * chunk.bytes.len() / READ_SIZE)
 }
 
 /// What the reading thread and the collector both use.
@@ -59,8 +45,6 @@ pub(super) struct Shared {
     /// The source being read. It is unlocked while a live read blocks, so that the collector can take what has come.
     pub reading: Mutex<Option<(u32, Chunker)>>,
     pub cancelled: AtomicBool,
-    /// The collector then scans alone, since each worker takes megabytes. Who scans a chunk changes no result.
-    pub is_short_of_memory: AtomicBool,
     pub stored_bytes_read: OnceLock<Arc<AtomicU64>>,
     pub stored_bytes: AtomicU64,
 }
@@ -79,10 +63,7 @@ pub(super) struct Feed {
     pub buffers: Buffers,
     pub chunk_size: usize,
     pub sources: u32,
-    pub is_beside_wide_window: bool,
     pub followed: BTreeMap<usize, (u32, SourceInfo, Chunker)>,
-    /// Of unfinished lines.
-    pub holders: Holders<usize>,
     pub scratch: Vec<u8>,
 }
 
@@ -99,7 +80,6 @@ impl Feed {
         let mut follower = (!paths.is_empty()).then(|| Follower::new(paths));
         while let Some(follower) = follower.as_mut().filter(|_| !self.cancelled()) {
             let is_behind = follower.poll(&mut self);
-            self.send(Message::Polled);
             if !is_behind {
                 std::thread::sleep(PAUSE);
             }
@@ -122,9 +102,7 @@ impl Feed {
     }
 
     fn deal(&self, source: u32, section: &LatestSection, chunk: Chunk) {
-        ballast(&chunk, self.is_beside_wide_window).for_each(|message| self.send(message));
-        let is_for_worker = || chunk.stands_alone() && !self.shared.is_short_of_memory.load(Ordering::Relaxed);
-        let Some(jobs) = self.jobs.as_ref().filter(|_| is_for_worker()) else {
+        let Some(jobs) = self.jobs.as_ref().filter(|_| chunk.stands_alone()) else {
             return self.send(Message::Chunk(source, chunk));
         };
         let (reply, outcome) = crossbeam_channel::bounded(1);
@@ -154,16 +132,8 @@ impl Feed {
         self.send(Message::Close(source, totals));
     }
 
-    fn split_followed_line(&mut self, index: usize) {
-        let Some((source, info, chunker)) = self.followed.get_mut(&index) else { return };
-        let note = Skipped { source: info.name.clone(), reason: READ_IN_PARTS.into(), incomplete: true };
-        let messages = [Message::Chunk(*source, chunker.take_unfinished()), Message::Skipped(note)];
-        messages.into_iter().for_each(|message| self.send(message));
-    }
-
     fn close_followed(&mut self, index: usize) -> Option<SourceInfo> {
         let (source, info, chunker) = self.followed.remove(&index)?;
-        self.holders.remove(&index);
         let (rest, totals) = chunker.finish();
         rest.into_iter().for_each(|chunk| self.send(Message::Chunk(source, chunk)));
         self.send(Message::Close(source, totals));
@@ -249,10 +219,6 @@ impl follow::Sink for Feed {
                 Some(Message::Chunk(*source, chunker.take_lines()?))
             });
             chunk.into_iter().for_each(|message| self.send(message));
-        }
-        self.holders.written(index, self.followed.get(&index).map_or(0, |(_, _, chunker)| chunker.len()));
-        while let Some(quiet) = self.holders.next_to_let_go() {
-            self.split_followed_line(quiet);
         }
     }
 

@@ -6,7 +6,6 @@ mod chunker;
 mod collector;
 mod copies;
 mod feed;
-mod holders;
 mod lines;
 mod live;
 mod options;
@@ -130,7 +129,7 @@ impl Pass<'_> {
         let (jobs, work) = bounded(threads + 6);
         let (spare, spare_buffers) = bounded(most_queued);
         let shared = Arc::new(Shared::default());
-        let (followed, holders, scratch) = Default::default();
+        let (followed, scratch) = Default::default();
         let jobs = (threads > 1).then_some(jobs);
         let supply = || Buffers::new(spare_buffers.clone(), chunk_size);
         let feed = Feed {
@@ -141,9 +140,7 @@ impl Pass<'_> {
             buffers: supply(),
             chunk_size,
             sources: 0,
-            is_beside_wide_window: false,
             followed,
-            holders,
             scratch,
         };
         let recorder = || Recorder::new(knowledge, scope.clone(), self.redactor());
@@ -184,7 +181,6 @@ impl Pass<'_> {
                 Err(RecvTimeoutError::Disconnected) => return true,
                 Err(RecvTimeoutError::Timeout) => take_waiting_lines(collector, messages, shared),
             }
-            shared.is_short_of_memory.store(collector.window.crowds_scan(), Ordering::Relaxed);
             let now = Instant::now();
             if now < next_tick {
                 continue;
@@ -205,7 +201,6 @@ impl Pass<'_> {
             if now >= next_events
                 && progress.lines > lines_announced
                 && progress.bytes_total.is_none()
-                && !collector.window.crowds_snapshots()
                 && observer.wants_events()
             {
                 announced

@@ -10,7 +10,7 @@ use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded, select};
 
 use super::buffers::Buffers;
 use super::chunker::{Chunk, Chunker};
-use super::feed::{LatestSection, Message, ballast, lock};
+use super::feed::{LatestSection, Message, lock};
 use super::worker::Job;
 
 /// `None` once reading has ended.
@@ -62,7 +62,6 @@ impl SharedFile {
                 Ok(Some(chunk)) => chunk,
                 other => break other.map(drop),
             };
-            let ballast = ballast(&chunk, false);
             let (message, job) = if chunk.stands_alone() {
                 let (reply, outcome) = bounded(1);
                 (Message::Dealt(file.source, outcome), Some(Job { chunk, section: file.section.clone(), reply }))
@@ -71,7 +70,7 @@ impl SharedFile {
             };
             let send =
                 |message| select! { send(file.ordered, message) -> sent => sent.is_ok(), recv(stopped) -> _ => false };
-            if !ballast.chain([message]).all(send) {
+            if !send(message) {
                 break Ok(());
             }
             if job.is_some() {

@@ -250,7 +250,7 @@ fn past_the_limits_threads_and_the_size_of_reads_still_change_nothing() {
     }
     let signatures = Signatures::built_in();
     let word = |number: u32| altered(&number.to_string(), 1, |_| true, |c| char::from(c as u8 + 49).into());
-    let lines = (0..5000).map(word).map(|word| format!("E0301 10:00:00.1 1 a.go:1] {word} {word} {word} is odd\n"));
+    let lines = (0..12_000).map(word).map(|word| format!("E0301 10:00:00.1 1 a.go:1] {word} {word} {word} is odd\n"));
     let text: String = lines.collect();
     let [alone, together] = [(1, 1 << 20), (3, 1000)].map(|(threads, most)| {
         let input = Input::Reader { name: "-".into(), reader: Box::new(Trickle(Cursor::new(text.clone()), most)) };
@@ -258,27 +258,6 @@ fn past_the_limits_threads_and_the_size_of_reads_still_change_nothing() {
     });
     assert!(alone.coverage.unexplained_more > 0);
     assert_eq!(difference(&alone, &together), None);
-}
-
-#[test]
-fn packing_the_hits_of_a_storm_changes_nothing_past_the_limit_either() {
-    let signatures = Signatures::built_in();
-    // Some hosts come again within a chunk, some in a later one and some never.
-    let line = |number: u32| {
-        let (host, second) = (number * number % 23_003 / (1 + number % 3), number / 400);
-        let peer = format!("10.0.{}.{}:{}", host >> 8, host & 255, 5432 + number % 2);
-        format!(
-            "[pod/web-{}/c] E0301 10:00:{second:02}.1 1 a.go:1] dial tcp {peer}: connect: connection refused\n",
-            host % 2
-        )
-    };
-    let text: String = (0..20_000).map(line).collect();
-    for chunk_size in [1 << 16, 1 << 22] {
-        let [fast, slow] =
-            [true, false].map(|shortcuts| report(&signatures, &text, &options(1, chunk_size, shortcuts)));
-        assert!(slow.incidents.iter().any(|incident| incident.subjects_at_least));
-        assert_eq!(difference(&fast, &slow), None);
-    }
 }
 
 #[test]

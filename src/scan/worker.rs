@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use crossbeam_channel::{Receiver, Sender, bounded, select};
+use crossbeam_channel::{Receiver, Sender, select};
 
 use super::buffers::Buffers;
 use super::chunker::Chunk;
@@ -13,13 +13,7 @@ use super::lines::scan_lines;
 use super::shared_file::SharedFile;
 use crate::evidence::{Recorder, Tally};
 use crate::logs::{Parser, Section};
-use crate::memory::Weigh;
 use crate::model::Origin;
-
-/// A chunk with more sections is left to the collector, which would seldom find the guess right anyway.
-const MOST_QUEUED_SECTIONS: usize = 500;
-/// A worker queues only one tally at a time that weighs more than this.
-const HEAVY_TALLY: usize = 256 << 10;
 
 pub(super) enum Task {
     Chunk(Job),
@@ -38,10 +32,7 @@ pub(super) struct Outcome {
     pub chunk: Chunk,
     pub assumed: Section,
     pub parser: Parser,
-    /// `None` if it was too large to queue.
-    pub tally: Option<Tally>,
-    /// Dropping it tells the worker that a heavy tally has left the queue.
-    _receipt: Option<Sender<Infallible>>,
+    pub tally: Tally,
 }
 
 /// Returns when the tasks run out, or `stopped` loses its sender.
@@ -57,16 +48,15 @@ pub(super) fn work(tasks: &Receiver<Task>, stopped: &Receiver<Infallible>, buffe
         }
     };
     // The collector reports a chunk that gets no reply, and the rest of the scan still stands.
-    let _ = catch_unwind(AssertUnwindSafe(|| scan_ahead(std::iter::from_fn(next), stopped, recorder)));
+    let _ = catch_unwind(AssertUnwindSafe(|| scan_ahead(std::iter::from_fn(next), recorder)));
 }
 
-fn scan_ahead(jobs: impl Iterator<Item = Job>, stopped: &Receiver<Infallible>, mut recorder: Recorder<'_>) {
-    let mut queued = None;
+fn scan_ahead(jobs: impl Iterator<Item = Job>, mut recorder: Recorder<'_>) {
     for Job { chunk, section, reply } in jobs {
         let assumed = lock(&section).clone();
         let mut own = assumed.clone();
         if chunk.first_line > 1 {
-            // Every cell and sample holds its origin, and cores would fight over one shared count.
+            // Every group and sample holds its origin, and cores would fight over one shared count.
             own.origin = Arc::new(Origin::clone(&own.origin));
         }
         let mut parser = Parser::new(own);
@@ -76,15 +66,8 @@ fn scan_ahead(jobs: impl Iterator<Item = Job>, stopped: &Receiver<Infallible>, m
             latest.clone_from(parser.section());
         }
         drop(latest);
-        let tally = Some(recorder.take()).filter(|tally| tally.streams.len() <= MOST_QUEUED_SECTIONS);
-        let _receipt = tally.as_ref().filter(|tally| tally.weight() > HEAVY_TALLY).map(|_| {
-            let (receipt, taken) = bounded(0);
-            if let Some(earlier) = queued.replace(taken) {
-                select! { recv(earlier) -> _ => {}, recv(stopped) -> _ => {} }
-            }
-            receipt
-        });
+        let tally = recorder.take();
         // Nobody waits for it after a stop.
-        let _ = reply.send(Outcome { chunk, assumed, parser, tally, _receipt });
+        let _ = reply.send(Outcome { chunk, assumed, parser, tally });
     }
 }

@@ -51,54 +51,22 @@ fn records_that_lose_their_middle_are_counted_but_leave_an_all_clear() {
 
 #[test]
 fn distinct_errors_are_all_counted() {
-    let report = scan_before_a_fault(each(5000, |word| format!("ERROR {word} {word} {word} is odd\n")));
+    let report = scan_before_a_fault(each(12_000, |word| format!("ERROR {word} {word} {word} is odd\n")));
     let listed: u64 = report.unexplained.iter().map(|unexplained| unexplained.count).sum();
     assert!(report.coverage.unexplained_more > 0);
-    assert_eq!(listed + report.coverage.unexplained_more, 5000);
-}
-
-#[test]
-fn subjects_past_the_limit_are_an_at_least() {
-    let log = each(8100, |word| format!("[pod/{word}/app] {CORRUPT}\n"));
-    let (_, report) = Sandbox::with_ledger().report(&[], log + LATER_FAULT);
-    assert_later_fault_is_whole(&report);
-    let flood = report.incidents.iter().find(|incident| incident.id == "ledger-corrupt").unwrap();
-    assert_eq!((flood.count, flood.subjects.len(), flood.subjects_at_least), (8100, 20, true));
-    assert_eq!(report.coverage.capped, ["the subjects of older hits, too many to keep apart"]);
+    assert_eq!(listed + report.coverage.unexplained_more, 12_000);
 }
 
 #[test]
 fn a_flood_of_incidents_hides_neither_its_newest_nor_a_milder_fault() {
-    let flood = each(8100, |word| format!("ledger {word} is locked by another writer\n"));
+    let flood = each(600, |word| format!("ledger {word} is locked by another writer\n"));
     let (_, report) = Sandbox::with_ledger().report(&[], format!("{LAGGING}\n{flood}"));
     assert_eq!((report.incidents.len(), report.hidden), (500, 0));
     assert!(ids(&report).contains(&"ledger-lagging"));
-    assert!(report.incidents.iter().any(|incident| incident.summary.contains(&word(8099))));
+    assert!(report.incidents.iter().any(|incident| incident.summary.contains(&word(599))));
 
     let listed: u64 = report.incidents.iter().map(|incident| incident.count).sum();
-    assert!(gaps(&report).contains(&format!("more with {} hits", 8101 - listed)), "{}", gaps(&report));
-    let folded = report.incidents.iter().find(|incident| incident.subjects_at_least).unwrap();
-    assert!(!folded.values.contains_key("ledger"), "thousands of hits are blamed on one: {}", folded.summary);
-}
-
-#[test]
-fn folded_pods_are_not_blamed_on_an_unrelated_line() {
-    let rows = each(8100, |word| format!("{word}   0/1     CrashLoopBackOff   9          3h\n"));
-    let report = scan_before_a_fault(format!("NAME   READY   STATUS             RESTARTS   AGE\n{rows}"));
-    assert!(report.incidents.iter().any(|incident| incident.subjects_at_least));
-    assert!(report.incidents.iter().all(|incident| incident.symptoms.is_empty()));
-}
-
-/// Three hours of a kubelet's log, in which 9,000 pods take turns to crash.
-fn crashes_in_turn() -> String {
-    let crash = |number: u32| {
-        let error = "back-off 5m0s restarting failed container=app";
-        let suffix = word(number as usize % 9000);
-        let suffix =
-            "aeiouy".chars().zip(["2", "4", "5", "6", "7", "8"]).fold(suffix, |s, (from, to)| s.replace(from, to));
-        error_at(number, &format!(r#""Error syncing pod, skipping" err="{error}" pod="shop/web-6d5f7c9b8d-x{suffix}""#))
-    };
-    (0..11_000).map(crash).collect()
+    assert!(gaps(&report).contains(&format!("more with {} hits", 601 - listed)), "{}", gaps(&report));
 }
 
 fn refused(number: u32) -> String {
@@ -106,41 +74,10 @@ fn refused(number: u32) -> String {
 }
 
 #[test]
-fn a_storm_past_the_limit_is_still_seen_from_its_start() {
-    let report = scan((0..27_000).map(|number| error_at(number / 3, &refused(number % 9000))).collect::<String>());
+fn a_storm_about_thousands_of_hosts_is_one_incident() {
+    let report = scan((0..9000).map(|number| error_at(number / 30, &refused(number))).collect::<String>());
     let [storm] = &report.incidents[..] else { panic!("{:?}", ids(&report)) };
-    assert_eq!((storm.count, storm.subjects_at_least, storm.is_open()), (27_000, true, true));
-    assert_eq!(storm.first_seen, report.coverage.first_seen);
-}
-
-#[test]
-fn a_storm_past_the_limit_that_ended_is_not_the_start_of_a_later_fault() {
-    let storm = (0..9000).map(|number| error_at(number / 30, &refused(number)));
-    let log = storm.chain((300..4000).map(info_at)).chain((4000..4100).map(|second| error_at(second, &refused(9001))));
-    let report = scan(log.collect::<String>());
-    let open = report.incidents.iter().find(|incident| incident.is_open()).unwrap();
-    assert!(open.first_seen.unwrap().to_string().contains("11:06:40"), "{:?}", open.first_seen);
-}
-
-#[test]
-fn a_storm_past_the_limit_is_not_kept_open_by_a_like_fault_beside_it() {
-    let storm = |second: u32| (30 * second..30 * (second + 1)).map(move |number| error_at(second, &refused(number)));
-    let cache = |second| error_at(second, "dial tcp 10.9.0.1:6379: connect: connection refused");
-    let line = |second: u32| if second.is_multiple_of(20) { cache(second) } else { info_at(second) };
-    let log = (0..4000).flat_map(|second| storm(second).filter(move |_| second < 300).chain([line(second)]));
-    let report = scan(log.collect::<String>());
-    let states: Vec<_> = report.incidents.iter().map(|incident| (incident.count, incident.is_open())).collect();
-    assert_eq!(states, [(200, true), (9000, false)]);
-}
-
-#[test]
-fn folded_pods_are_not_blamed_on_the_trouble_of_whoever_logged_about_them() {
-    let full = |second| error_at(second, "write /var/log/audit.log: no space left on device");
-    let nameless = error_at(11_000, "back-off 5m0s restarting failed container=app");
-    let log = full(0) + &crashes_in_turn() + &nameless + &full(11_000);
-    let report = scan_with(&BUILT_IN, vec![input("kubelet.log", log)]);
-    let crashes = report.incidents.iter().find(|incident| incident.id == "container-crash-loop").unwrap();
-    assert_eq!((crashes.count, crashes.subjects_at_least), (11_000, true));
+    assert_eq!((storm.count, storm.subjects_at_least, storm.is_open()), (9000, false, true));
 }
 
 #[test]
@@ -228,4 +165,15 @@ fn a_name_too_long_to_be_real_keeps_its_ends_in_evidence() {
         assert_eq!((source.chars().count(), source.contains('…')), (kept, length > 1024));
         assert!(source.starts_with('a') && source.ends_with('z'));
     }
+}
+
+#[test]
+fn pod_names_too_long_to_be_real_are_shortened_and_stay_apart() {
+    let log = |end: &str| {
+        format!("==== START logs for container app of pod shop/{}{end} ====\n{CORRUPT}\n", "x".repeat(10_000))
+    };
+    let (_, report) = Sandbox::with_ledger().report(&[], log("a") + &log("b"));
+    assert_eq!(ids(&report), ["ledger-corrupt"]);
+    assert_eq!(report.incidents[0].subject_count, 2);
+    assert!(report.incidents[0].subjects.iter().all(|subject| subject.name.len() < 64));
 }

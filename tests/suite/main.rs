@@ -11,7 +11,6 @@ mod joins;
 mod kubectl;
 mod limits;
 mod live;
-mod memory;
 mod packaging;
 mod redaction;
 mod released;

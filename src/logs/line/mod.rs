@@ -19,7 +19,6 @@ pub(crate) use stern::{Banners, looks_like_pod};
 
 use super::bytes::is_plain_ascii;
 use super::clock;
-use crate::memory::Weigh;
 use crate::model::{Level, Stamp};
 use envelope::Peeled;
 use header::Header;
@@ -48,12 +47,6 @@ impl PartialEq for Writer {
             && same(&self.namespace, &other.namespace)
             && same(&self.component, &other.component)
             && same(&self.node, &other.node)
-    }
-}
-
-impl Weigh for Writer {
-    fn weight(&self) -> usize {
-        [&self.namespace, &self.pod, &self.container, &self.node, &self.component].map(String::len).iter().sum()
     }
 }
 
@@ -117,19 +110,9 @@ pub(crate) struct Decoder {
     pieces: [String; 2],
 }
 
-impl Weigh for Decoder {
-    fn weight(&self) -> usize {
-        self.pieces.iter().map(String::len).sum()
-    }
-}
-
 impl Decoder {
     pub fn is_idle(&self) -> bool {
         self.pieces.iter().all(String::is_empty)
-    }
-
-    pub fn shrink_to_fit(&mut self) {
-        self.pieces.iter_mut().for_each(String::shrink_to_fit);
     }
 
     pub fn decode(&mut self, line: &str, banners: &Banners, out: &mut Decoded) {

@@ -6,7 +6,6 @@ use super::envelope::{Peeled, word};
 use super::header;
 use crate::logs::clock;
 use crate::logs::command::is_name;
-use crate::memory::Weigh;
 use crate::model::object::is_generated;
 
 const MOST_BANNERS: usize = 2000;
@@ -31,12 +30,6 @@ impl Banners {
         if self.0.len() < MOST_BANNERS && is_name(pod) && !has_generated_suffix(pod) {
             self.0.insert(pod.to_owned());
         }
-    }
-}
-
-impl Weigh for Banners {
-    fn weight(&self) -> usize {
-        self.0.iter().map(|pod| 2 * size_of::<String>() + pod.weight()).sum()
     }
 }
 

@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::{Sample, Times};
 use crate::matching::{Hit, Recovers, Values};
-use crate::memory::{Weigh, allocation};
 use crate::model::{Age, Level, Location, ObjectRef, Origin, Record, RecordKind};
 use crate::signature::{ReasonId, SignatureId};
 
-const SAMPLES_PER_CELL: usize = 2;
-const ROWS_PER_CELL: usize = 6;
+const SAMPLES_PER_GROUP: usize = 2;
+const ROWS_PER_GROUP: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Topic {
@@ -20,7 +17,7 @@ pub(crate) enum Topic {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Cell {
+pub(crate) struct HitGroup {
     pub topic: Topic,
     /// Where its section starts.
     pub stream: Location,
@@ -35,26 +32,18 @@ pub(crate) struct Cell {
     pub age: Option<Age>,
     pub first_at: Location,
     pub last_at: Location,
-    /// The first few distinct sets of values. They all agree on the values that identify the cell.
-    pub rows: SmallVec<[Values; 1]>,
-    pub samples: SmallVec<[Sample; 1]>,
+    /// The first few distinct sets of values. They all agree on the values that identify the group.
+    pub rows: Vec<Values>,
+    pub samples: Vec<Sample>,
     /// The other signatures that matched its first record.
-    pub outdone: SmallVec<[SignatureId; 2]>,
+    pub superseded: Vec<SignatureId>,
     /// One of its records was logged at fatal level.
     pub is_fatal: bool,
-    /// It stands for many cells, whose subjects are no longer known.
+    /// It stands for many groups, whose subjects are no longer known.
     pub is_overflow: bool,
-    /// Of all but its times, kept up so that weighing it fetches nothing.
-    weight: usize,
 }
 
-impl Weigh for Cell {
-    fn weight(&self) -> usize {
-        self.weight + self.times.weight()
-    }
-}
-
-impl Cell {
+impl HitGroup {
     pub(super) fn new(topic: Topic, stream: Location, record: &Record) -> Self {
         Self {
             topic,
@@ -68,12 +57,11 @@ impl Cell {
             age: None,
             first_at: record.at,
             last_at: record.at,
-            rows: SmallVec::new(),
-            samples: SmallVec::new(),
-            outdone: SmallVec::new(),
+            rows: Vec::new(),
+            samples: Vec::new(),
+            superseded: Vec::new(),
             is_fatal: false,
             is_overflow: false,
-            weight: allocation(size_of::<Self>()) + record.origin.weight() + record.object.weight(),
         }
     }
 
@@ -96,36 +84,30 @@ impl Cell {
     }
 
     pub(super) fn wants_row(&self, row: &Values) -> bool {
-        self.rows.len() < ROWS_PER_CELL && self.rows.iter().all(|known| known != row)
+        self.rows.len() < ROWS_PER_GROUP && self.rows.iter().all(|known| known != row)
     }
 
     pub(super) fn add_row(&mut self, row: Values) {
         if self.wants_row(&row) {
-            self.weight += size_of::<Values>() + row.weight();
-            self.rows.push(row);
+            push_exact(&mut self.rows, row);
         }
-    }
-
-    fn keep_sample(&mut self, mut sample: Sample) {
-        // Its origin is equal, unless cells were folded, but may be a copy.
-        if !self.is_overflow && !Arc::ptr_eq(&sample.origin, &self.origin) {
-            sample.origin = self.origin.clone();
-        }
-        self.weight += size_of::<Sample>() + sample.weight();
-        self.samples.push(sample);
     }
 
     pub(super) fn add_sample(&mut self, hit: &Hit, sample: impl FnOnce() -> Sample) {
         if self.samples.is_empty() {
-            self.outdone.clone_from(&hit.outdone);
+            self.superseded = hit.superseded.to_vec();
         }
-        if self.samples.len() < SAMPLES_PER_CELL {
-            self.keep_sample(sample());
+        if self.samples.len() < SAMPLES_PER_GROUP {
+            push_exact(&mut self.samples, sample());
         }
     }
 
-    /// Merges a cell about something else, keeping only the names that are true of both.
-    pub(super) fn absorb(&mut self, other: &mut Self) {
+    pub(super) fn shorten_samples(&mut self) {
+        self.samples.iter_mut().for_each(Sample::shorten);
+    }
+
+    /// Merges a group about something else, keeping only the names that are true of both.
+    pub(super) fn absorb(&mut self, mut other: Self) {
         self.object.take_if(|object| other.object.as_ref() != Some(object));
         if self.origin != other.origin && *self.origin != Origin::default() {
             self.origin = Arc::default();
@@ -138,15 +120,21 @@ impl Cell {
         self.merge(other);
     }
 
-    pub(super) fn merge(&mut self, later: &mut Self) {
+    pub(super) fn merge(&mut self, later: Self) {
         self.count += later.count;
         self.is_fatal |= later.is_fatal;
         self.repeats = self.repeats.saturating_add(later.repeats);
         self.times.merge(&later.times);
         self.add_age(later.age);
         (self.first_at, self.last_at) = (self.first_at.min(later.first_at), self.last_at.max(later.last_at));
-        later.rows.drain(..).for_each(|row| self.add_row(row));
-        let room = SAMPLES_PER_CELL.saturating_sub(self.samples.len());
-        later.samples.drain(..).take(room).for_each(|sample| self.keep_sample(sample));
+        later.rows.into_iter().for_each(|row| self.add_row(row));
+        let room = SAMPLES_PER_GROUP.saturating_sub(self.samples.len());
+        later.samples.into_iter().take(room).for_each(|sample| push_exact(&mut self.samples, sample));
     }
+}
+
+/// Most groups hold one row and one sample, and `push` would make room for four.
+fn push_exact<T>(list: &mut Vec<T>, item: T) {
+    list.reserve_exact(1);
+    list.push(item);
 }
