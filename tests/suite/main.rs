@@ -1,3 +1,4 @@
+mod advice;
 mod all_clear;
 mod authoring;
 mod baseline;
