@@ -1,9 +1,11 @@
 //! Reads who wrote a log from where a collector put it.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::bundle::{Bundles, Collector};
 use crate::model::Origin;
 use crate::model::object::is_generated;
 
@@ -14,27 +16,32 @@ const GENERIC: &str = "all app application bundle capture case cluster combined 
     old out output page paste pod pods prev previous raw result run sample serial server service session stderr \
     stdin stdout stern syslog system temp terminal test tmp trace transcript untitled";
 /// Namespaces that Rancher's collector reads and that do not end in `-system`.
-const RANCHER_NAMESPACES: [&str; 7] =
-    ["cert-manager", "default", "fleet-default", "fleet-local", "ingress-nginx", "kube-public", "tigera-operator"];
+const RANCHER_NAMESPACES: &str = "cattle-alerting cattle-global-data cattle-logging cattle-pipeline cattle-prometheus \
+    cert-manager default fleet-default fleet-local ingress-nginx kube-public suse-observability tigera-operator";
 
 /// The non-empty files known to be in the input: all of a folder or zip, and a tar as far as it has been read.
 #[derive(Default)]
-pub(super) struct Neighbours(HashSet<u64>);
+pub(super) struct Neighbours {
+    /// Hashes of their paths, and of the containers whose logs the kubelet wrote.
+    keys: HashSet<u64>,
+    pub bundles: Bundles,
+}
 
 impl Neighbours {
     pub fn add(&mut self, path: &str) {
-        self.0.insert(xxh3_64(path.as_bytes()));
+        self.bundles.learn_from(path);
+        self.keys.insert(xxh3_64(path.as_bytes()));
         if let [root @ .., pod, container, _] = parts(path).as_slice()
             && let Some((namespace, pod)) = pod_folder(pod)
         {
-            self.0.insert(container_key(root.strip_suffix(&["pods"]).unwrap_or(root), namespace, pod, container));
+            self.keys.insert(container_key(root.strip_suffix(&["pods"]).unwrap_or(root), namespace, pod, container));
         }
     }
 
     /// Whether `name` is in the same folder as `path`.
     pub fn beside(&self, path: &str, name: &str) -> bool {
         let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-        self.0.contains(&xxh3_64(format!("{folder}/{name}").as_bytes()))
+        self.keys.contains(&xxh3_64(format!("{folder}/{name}").as_bytes()))
     }
 
     /// Whether this is a copy from `/var/log/containers` of a log that is also there from `/var/log/pods`.
@@ -43,7 +50,7 @@ impl Neighbours {
         let Some((file, root)) = parts.split_last() else { return false };
         container_link(file).is_some_and(|(namespace, pod, container)| {
             let root = root.strip_suffix(&["containers"]).unwrap_or(root);
-            self.0.contains(&container_key(root, namespace, pod, container))
+            self.keys.contains(&container_key(root, namespace, pod, container))
         })
     }
 }
@@ -67,21 +74,46 @@ pub(super) fn log_stem(file: &str) -> Option<&str> {
 }
 
 pub(super) fn origin(path: &str, head: &[u8], neighbours: &Neighbours) -> Origin {
+    let path = &*untailed(path);
     let parts = parts(path);
     let Some((file, folders)) = parts.split_last() else { return Origin::default() };
     let file = uncompressed(file);
     let mut origin = node_pod_log(path, folders, file, neighbours)
         .or_else(|| collected_pod_log(folders, file, head))
         .or_else(|| host_log(folders, file))
+        .or_else(|| named_collectors_log(path, neighbours))
         .or_else(|| saved_pod_log(folders, file))
         .unwrap_or_else(|| from_file_name(file));
     origin.node = node(folders, file).map(str::to_owned);
     origin
 }
 
-/// Whether the path is one that the kubelet or a collector gives to a log.
-pub(super) fn is_collected_log(folders: &[&str], file: &str, head: &[u8]) -> bool {
-    container_link(file).is_some()
+/// sosreport keeps the end of a long file as `sos_strings/PLUGIN/var.log.pods.N_P_UID.C.0.log.tailed`.
+fn untailed(path: &str) -> Cow<'_, str> {
+    let Some(path) = path.strip_suffix(".tailed") else { return path.into() };
+    let Some((folder, file)) = path.rsplit_once("/var.log.") else { return path.into() };
+    let in_pods = file.strip_prefix("pods.").and_then(|file| {
+        let (namespace_and_pod, rest) = file.rsplit_once('_')?;
+        Some(format!("{namespace_and_pod}_{}", rest.replacen('.', "/", 2)))
+    });
+    format!("{folder}/{}", in_pods.as_deref().unwrap_or(file.trim_start_matches("containers."))).into()
+}
+
+/// Whether the path shows that the kubelet or a collector wrote the file, along with the rest of a node or cluster.
+pub(super) fn is_collected(path: &str, head: &[u8], neighbours: &Neighbours) -> bool {
+    let parts = parts(path);
+    let Some((file, folders)) = parts.split_last() else { return false };
+    let file = uncompressed(file);
+    // A tar may give a bundle's landmarks last, and people pass on parts of bundles.
+    let holds_objects = match folders {
+        [.., "objects"] => head.starts_with(b"$ kubectl "),
+        [.., "namespaces", _, _] | [.., "namespaces", _, "pods", _] => file.ends_with(".yaml"),
+        [.., "resources", "ns", _] | [.., "resources", "cluster"] => file.ends_with(".json"),
+        _ => ["json", "yaml"].iter().any(|end| neighbours.beside(path, &format!("replication-controllers.{end}"))),
+    };
+    holds_objects
+        || neighbours.bundles.place_of(path).is_some_and(|place| place.is_collected())
+        || container_link(file).is_some()
         || matches!(folders, [.., pod, _] if pod_folder(pod).is_some())
         || collected_pod_log(folders, file, head).is_some()
         || saved_pod_log(folders, file).is_some()
@@ -146,18 +178,14 @@ fn collected_pod_log(folders: &[&str], file: &str, head: &[u8]) -> Option<Origin
         [.., "cluster-resources", "pods", "logs", namespace, pod] => {
             of_pod(Some(namespace), Some(pod), Some(name), previous)
         }
-        // sosreport
-        [.., namespace, "podlogs", pod] | [.., namespace, "podlogs", pod, _] if file.contains("_logs_") => {
-            let container = file.rsplit_once("_-c_").map(|(_, container)| container);
-            of_pod(Some(namespace), Some(pod), container, file.contains("--previous"))
+        _ if folders.iter().any(|folder| matches!(*folder, "sos_commands" | "sos_strings")) => {
+            return sos_pod_log(folders, file);
         }
-        // Rancher
-        [.., "podlogs"] => {
-            let system = name.find("-system-").map(|at| at + "-system".len());
-            let known = RANCHER_NAMESPACES.iter().find(|known| name.starts_with(&format!("{known}-")));
-            let split = known.map(|known| known.len()).or(system).and_then(|at| name.split_at_checked(at));
-            of_pod(split.map(|split| split.0), split.and_then(|split| split.1.get(1..)), None, previous)
+        // Sonobuoy, whose documentation gives the second form
+        [.., "podlogs", namespace, pod, "logs"] | [.., "podlogs", namespace, pod] => {
+            of_pod(Some(namespace), Some(pod), Some(name.trim_end_matches(".txt")), previous)
         }
+        [.., "podlogs"] => rancher_pod_log(name, previous),
         // talosctl support
         [.., "kubernetes-logs", namespace] => {
             Origin { component: Some(name.into()), ..of_pod(Some(namespace), None, Some(name), previous) }
@@ -175,6 +203,52 @@ fn collected_pod_log(folders: &[&str], file: &str, head: &[u8]) -> Option<Origin
         }
         _ => return cilium_log(name, previous),
     })
+}
+
+/// The file is named after the command, as in `kubectl_--namespace_shop_logs_web-0_-c_app`.
+fn sos_pod_log(folders: &[&str], file: &str) -> Option<Origin> {
+    let mut words = file.split('_').skip_while(|word| !matches!(*word, "kubectl" | "oc" | "microk8s.kubectl"));
+    let (mut origin, mut is_log) = (Origin::default(), false);
+    while let Some(word) = words.next() {
+        match word {
+            "--namespace" | "-n" => origin.namespace = words.next().map(str::to_owned),
+            "--container" | "-c" => origin.container = words.next().map(str::to_owned),
+            "--previous" | "-p" => origin.previous = true,
+            "--tail" | "--since" => drop(words.next()),
+            "logs" if !is_log => is_log = true,
+            _ if is_log && origin.pod.is_none() && !word.starts_with('-') && is_name(word) => {
+                origin.pod = Some(word.to_owned());
+            }
+            _ => {}
+        }
+    }
+    // A name is cut at 255 bytes, but the folders are whole.
+    if let [.., namespace, "podlogs", pod] = folders {
+        (origin.namespace, origin.pod) = (Some((*namespace).to_owned()), Some((*pod).to_owned()));
+    }
+    origin.pod.is_some().then_some(origin)
+}
+
+/// `NAMESPACE-POD`, which splits only where the namespace is known, or Docker's `k8s_CONTAINER_POD_NAMESPACE_UID_0`.
+fn rancher_pod_log(name: &str, previous: bool) -> Origin {
+    if let ["k8s", container, pod, namespace, ..] = *name.split('_').collect::<Vec<_>>() {
+        return of_pod(Some(namespace), Some(pod), Some(container), previous);
+    }
+    let after = |namespace: &str| name.strip_prefix(namespace)?.strip_prefix('-');
+    let system = name.find("-system-").and_then(|at| name.get(..at + "-system".len()));
+    // `cattle-logging` and `cattle-logging-system` both exist.
+    let mut known = RANCHER_NAMESPACES.split(' ');
+    let namespace = known.find(|known| after(known).is_some_and(|pod| !pod.starts_with("system-"))).or(system);
+    of_pod(namespace, namespace.and_then(after), None, previous)
+}
+
+/// troubleshoot.sh's `COLLECTOR/POD/CONTAINER.log`, whose first folder has whatever name the bundle's author chose.
+fn named_collectors_log(path: &str, neighbours: &Neighbours) -> Option<Origin> {
+    let place = neighbours.bundles.place_of(path).filter(|place| place.collector == Collector::Troubleshoot)?;
+    let [_, .., pod] = *place.folders else { return None };
+    let (container, previous) = without_previous(place.file.strip_suffix(".log")?);
+    let is_pod = pod.rsplit_once('-').is_some_and(|(_, end)| is_pod_suffix(end) || is_number(end));
+    is_pod.then(|| of_pod(None, Some(pod), Some(container), previous))
 }
 
 /// `logs-POD-CONTAINER-DATE-TIME`, which splits only where the pod's name has a generated end.
@@ -207,9 +281,14 @@ fn host_log(folders: &[&str], file: &str) -> Option<Origin> {
         [.., "nodes", _] if file.contains("_logs_") => stem.rsplit_once("_logs_")?.1,
         [.., "audit_logs", server] => server,
         [.., "journald" | "service-logs"] => stem.trim_end_matches(".service"),
-        [.., "containerd"] if file == "containerd-log.txt" => "containerd",
+        [.., "containerd" | "soci-snapshotter" | "sandbox-image"] => {
+            file.strip_suffix("-log.txt").or(log_stem(file))?
+        }
+        [.., "rancher", "containerlogs"] => "rancher",
+        [.., "containerlogs"] => file,
         [.., unit] if unit.starts_with("snap.microk8s.daemon-") => unit.strip_prefix("snap.microk8s.daemon-")?,
-        [.., "sos_commands", _] if file.starts_with("journalctl_") => {
+        [.., "sos_commands", _] if file.starts_with("dmesg") => "kernel",
+        [.., "sos_commands" | "sos_strings", _] if file.starts_with("journalctl_") => {
             file.split_once("--unit_").and_then(|(_, unit)| unit.split('_').next()).unwrap_or_default()
         }
         _ if file == "dmesg" || file.starts_with("dmesg.") => "kernel",
@@ -222,6 +301,7 @@ fn node<'a>(folders: &[&'a str], file: &str) -> Option<&'a str> {
     let of_host = matches!(file, "journal.log" | "kubelet.log" | "containerd.log" | "serial.log");
     match folders {
         [.., node, "service-logs"] | [.., node, "kubernetes-logs", _] if !node.ends_with(".zip") => Some(node),
+        [.., "plugins", "systemd-logs" | "systemd_logs", "results", node] => Some(node),
         [before @ .., "nodes", node] if before.iter().any(|folder| folder.contains("must-gather")) => Some(node),
         [.., node] if of_host && is_kind_node(node) => Some(node),
         [.., node, "containers"] | [.., node, "pods", _, _] if is_kind_node(node) => Some(node),

@@ -28,7 +28,7 @@ impl FileId {
         [0, xxh3_64(real.as_os_str().as_encoded_bytes())]
     }
 
-    fn of(path: &Path, metadata: &Metadata) -> Self {
+    pub fn of(path: &Path, metadata: &Metadata) -> Self {
         let [device, inode] = Self::place(path, metadata);
         let age = metadata.created().ok().and_then(|born| born.duration_since(std::time::UNIX_EPOCH).ok());
         let parts = [device, inode, age.map_or(0, |age| age.as_nanos() as u64)];

@@ -1,5 +1,6 @@
 //! Turns files, folders, archives and pipes into named streams of UTF-8 text.
 
+mod bundle;
 mod decompress;
 mod export;
 pub(crate) mod follow;
@@ -9,7 +10,6 @@ mod limits;
 mod listing;
 mod peek;
 mod relevance;
-mod snapshot;
 mod sniff;
 mod tar;
 #[cfg(test)]
@@ -57,7 +57,6 @@ pub(crate) struct SourceInfo {
     pub is_live: bool,
     /// Its place shows that it is part of what a collector took from a whole cluster or node, not a file that a
     /// person chose.
-    #[allow(dead_code)]
     pub in_snapshot: bool,
 }
 

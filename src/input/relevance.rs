@@ -2,8 +2,8 @@
 //!
 //! A name counts only when it is exact or lies in a known bundle: reading too much is better than losing a log.
 
-use super::export;
 use super::layout::{self, Neighbours};
+use super::{SourceInfo, export};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct PassedOver {
@@ -21,6 +21,7 @@ const CONFIGURATION: PassedOver = harmless("not a log: configuration");
 const METRICS: PassedOver = harmless("not a log: metrics");
 const SOURCE: PassedOver = harmless("not a log: a script or web page");
 const BUNDLE_DATA: PassedOver = harmless("not a log: other data of the bundle");
+const NOTHING_TO_COLLECT: PassedOver = harmless("the collector asked for a kind or a previous run that does not exist");
 const COLLECTOR_ERROR: PassedOver =
     PassedOver { reason: "the collector saved an error in place of this data", incomplete: true };
 
@@ -46,16 +47,19 @@ pub(super) fn by_path(path: &str, neighbours: &Neighbours) -> Option<PassedOver>
     let (file, folders) = parts.split_last()?;
     let (stem, extension) = stem_and_extension(path);
     let is_log = layout::log_stem(file).is_some();
+    // Sonobuoy puts the API group and version first, as in `core_v1_secrets.json`.
+    let kind = stem.rsplit_once("_v1_").map_or(stem, |(_, kind)| kind);
     let holds = |kinds| {
         listed("json yaml yml", extension)
-            && (listed(kinds, stem) || folders.last().is_some_and(|folder| listed(kinds, folder) && in_dump(folders)))
+            && (listed(kinds, kind) || folders.last().is_some_and(|folder| listed(kinds, folder) && in_dump(folders)))
     };
+    let is_other_data = || neighbours.bundles.place_of(path).is_some_and(|place| place.is_other_data());
     if repeats(path, folders, file, neighbours) {
         Some(REPEAT)
     } else if file.ends_with("-logs-errors.log") && folders.contains(&"cluster-resources") {
         Some(COLLECTOR_ERROR)
     } else if is_log {
-        is_collectors_own_log(folders, file).then_some(BUNDLE_DATA)
+        (is_listing(folders, file) || is_other_data()).then_some(BUNDLE_DATA)
     } else if holds(SECRET_KINDS) || listed("key pem crt p12 pfx jks kubeconfig env", extension) {
         Some(CREDENTIALS)
     } else if holds(CONFIG_KINDS) || listed("conf toml ini cfg service tpl tf", extension) && !is_unit_log(folders) {
@@ -64,7 +68,7 @@ pub(super) fn by_path(path: &str, neighbours: &Neighbours) -> Option<PassedOver>
         Some(SOURCE)
     } else {
         let metadata = file.starts_with("._") || folders.contains(&"__MACOSX");
-        (metadata || is_bundle_data(folders, file)).then_some(BUNDLE_DATA)
+        (metadata || is_bundle_data(folders, file) || is_other_data()).then_some(BUNDLE_DATA)
     }
 }
 
@@ -92,55 +96,54 @@ fn repeats(path: &str, folders: &[&str], file: &str, neighbours: &Neighbours) ->
     }
 }
 
-/// Files named `.log` that are a listing, or the collector's account of its own run.
-fn is_collectors_own_log(folders: &[&str], file: &str) -> bool {
+/// Files named `.log` that are no log.
+fn is_listing(folders: &[&str], file: &str) -> bool {
     match (folders, file) {
         ([.., node], "images.log" | "alternatives.log") => layout::is_kind_node(node),
-        ([.., unit], "snapctl.log") => unit.starts_with("snap.microk8s."),
-        ([.., "kubelet"], "svc.log") | ([.., "bug-report"], "bug-report.log") | ([.., "sos_logs"], _) => true,
+        ([.., "kubelet"], "svc.log") => true,
         _ => false,
     }
 }
 
+/// Names that say enough without the bundle around them.
 fn is_bundle_data(folders: &[&str], file: &str) -> bool {
-    // The folders below the innermost one that names a bundle.
-    let below = |is_root: fn(&str) -> bool| folders.get(folders.iter().rposition(|folder| is_root(folder))? + 1..);
-    let starts = |starts: &str| starts.split(' ').any(|start| file.starts_with(start));
     let known = match folders {
-        [.., "etcd_info" | "podinspect" | "sos_reports"] | [.., "monitoring", "prometheus" | "alertmanager"] => true,
+        [.., "etcd_info" | "podinspect"] | [.., "monitoring", "prometheus" | "alertmanager"] => true,
         [.., "monitoring", "prometheus", _] | [.., "cluster-resources", "auth-cani-list"] => !file.ends_with(".txt"),
         [.., "cluster-resources"] => listed("groups.json resources.json", file),
-        [.., "systeminfo"] => !starts("dmesg"),
+        [.., "systeminfo"] => !file.starts_with("dmesg"),
         [.., "systemlogs", data] => data.ends_with("-data"),
         [.., node] if layout::is_kind_node(node) => listed("inspect.json kubernetes-version.txt", file),
         _ => false,
     };
-    known
-        || listed("must-gather.logs docker-info.txt podman-info.txt kind-version.txt dependencies.dot", file)
-        || below(|root| root.starts_with("support-bundle"))
-            .is_some_and(|rest| rest.is_empty() && file == "analysis.json")
-        || below(|root| root == "inspection-report")
-            .is_some_and(|rest| matches!(rest, ["args" | "sys" | "network", ..]))
-        || below(|root| root.starts_with("eks_i-"))
-            .is_some_and(|rest| matches!(rest, ["system" | "networking" | "ipamd" | "sysctls" | "storage", ..]))
-        || below(|root| root.starts_with("sosreport-")).is_some_and(|rest| match rest {
-            ["etc" | "proc" | "sys" | "usr" | "lib" | "boot" | "run", ..] => true,
-            ["sos_commands", plugin, ..] => !listed("kubernetes openshift", plugin) && !starts("journalctl dmesg"),
-            _ => false,
-        })
-        || below(|root| root.starts_with("cilium-sysdump-")).is_some_and(|rest| {
-            starts("metrics- gops- hubble-flows- cilium-bugtool-")
-                || file.contains("configmap") && file.ends_with(".yaml")
-                || rest.iter().any(|folder| folder.starts_with("cilium-bugtool-"))
-        })
-        || below(|root| root == "bug-report").is_some_and(|rest| match rest {
-            ["cluster"] => listed("crs secrets", file),
-            ["analyze", ..] | ["proxies" | "istio", _, _, ..] => true,
-            _ => false,
-        })
+    known || listed("must-gather.logs docker-info.txt podman-info.txt kind-version.txt dependencies.dot", file)
 }
 
-pub(super) fn by_content(path: &str, head: &[u8]) -> Option<PassedOver> {
+/// What a collector saved when its own kubectl could not ask. Other errors, such as a refused connection to the API
+/// server, tell of the cluster and are scanned.
+fn collectors_failure(text: &str) -> Option<PassedOver> {
+    const HAD_NOTHING_TO_GET: [&str; 3] = [
+        "Error from server (BadRequest): previous terminated container",
+        "error: the server doesn't have a resource type",
+        "Error from server (NotFound): the server could not find the requested resource",
+    ];
+    const COULD_NOT_ASK: [&str; 5] = [
+        "The connection to the server localhost:8080 was refused",
+        "Error from server (Forbidden): ",
+        "error: unknown flag",
+        "error: error loading config file",
+        "error: Missing or incomplete configuration info",
+    ];
+    // kubectl logs a line for each failed attempt at discovery before its error.
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty() && !line.contains(" memcache.go:"));
+    let first = lines.next().filter(|_| lines.all(|line| line.starts_with("See '")))?;
+    let is_one_of = |errors: &[&str]| errors.iter().any(|error| first.starts_with(error));
+    is_one_of(&HAD_NOTHING_TO_GET)
+        .then_some(NOTHING_TO_COLLECT)
+        .or(is_one_of(&COULD_NOT_ASK).then_some(COLLECTOR_ERROR))
+}
+
+pub(super) fn by_content(path: &str, head: &[u8], info: &SourceInfo) -> Option<PassedOver> {
     let file = file_name(path);
     if layout::log_stem(file).is_some() {
         return None;
@@ -149,7 +152,9 @@ pub(super) fn by_content(path: &str, head: &[u8]) -> Option<PassedOver> {
     let text = text.trim_start();
     let starts = |start: &str| text.get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start));
     let has_line = |start| text.lines().any(|line| line.starts_with(start));
-    if file == "errors.json" || file.ends_with("-errors.json") {
+    if let Some(failure) = collectors_failure(text).filter(|_| info.in_snapshot) {
+        Some(failure)
+    } else if file == "errors.json" || file.ends_with("-errors.json") {
         // troubleshoot.sh writes a list of messages, or a map of them by namespace.
         let messages = text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('"'));
         let by_namespace = path.contains("/cluster-resources/") && text.contains('"');

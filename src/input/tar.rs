@@ -8,6 +8,8 @@ use super::limits::LONGEST_ENTRY;
 use super::walker::{Item, LINK, Walker};
 use crate::model::{Stamp, Timestamp};
 
+const BLOCK: u64 = 512;
+
 impl Walker<'_> {
     pub(super) fn tar(&mut self, item: &Item, stream: &mut dyn Read) -> io::Result<()> {
         let (allowance, failed) = (Cell::new(LONGEST_ENTRY), Cell::new(false));
@@ -37,9 +39,13 @@ impl Walker<'_> {
             }
             self.drain(&mut content)?;
             if self.visitor.cancelled() {
-                break;
+                return Ok(());
             }
             allowance.set(LONGEST_ENTRY);
+        }
+        // A whole tar ends with blocks of zeros. The padding of its last file is less than a block.
+        if LONGEST_ENTRY - allowance.get() < BLOCK {
+            return Err(ErrorKind::UnexpectedEof.into());
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use super::listing::Listed;
 use super::peek::Peek;
 use super::relevance::{self, PassedOver};
 use super::sniff::{self, Content};
-use super::{SourceInfo, Visitor, cause, decompress, export, gaps, snapshot};
+use super::{SourceInfo, Visitor, cause, decompress, export, gaps};
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
 
@@ -84,7 +84,7 @@ impl Item {
             origin,
             modified: self.modified,
             structured: !self.named && relevance::is_structured(&self.path, head),
-            in_snapshot: !is_chosen && snapshot::holds(&self.path, head, |name| neighbours.beside(&self.path, name)),
+            in_snapshot: !is_chosen && layout::is_collected(&self.path, head, neighbours),
             ..SourceInfo::default()
         }
     }
@@ -253,11 +253,11 @@ impl<'a> Walker<'a> {
         if let Some(folder) = gaps::folder_of(&item.name) {
             return gaps::read(folder, &mut text, self.visitor);
         }
-        if let Some(why) = relevance::by_content(&item.path, text.head()).filter(|_| !item.named) {
+        let mut info = item.info(text.head(), &self.neighbours);
+        if let Some(why) = relevance::by_content(&item.path, text.head(), &info).filter(|_| !item.named) {
             self.skip(item, why.reason, why.incomplete);
             return Ok(());
         }
-        let mut info = item.info(text.head(), &self.neighbours);
         (info.is_whole_input, info.is_live) = (self.has_one_input && item.named, self.is_live);
         match (export::detect(&mut text, &info), large) {
             (None, Some(mut file)) => {

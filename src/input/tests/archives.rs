@@ -204,3 +204,13 @@ fn the_widest_windows_of_zstd_and_xz_open() {
     }
     assert_eq!(pipe(liblzma::encode_all(LINE.as_bytes(), 9).unwrap()).text(), LINE);
 }
+
+#[test]
+fn a_tar_cut_between_two_files_is_missing_data() {
+    let whole = tar(&[("a.log", LINE.as_bytes()), ("b.log", &[b'b'; 512])]);
+    for (blocks, names) in [(2, vec!["a.log"]), (4, vec!["a.log", "b.log"])] {
+        let found = pipe(&whole[..blocks * 512]);
+        assert_eq!((found.names(), found.missing()), (names, vec!["cut short; read as far as it goes"]));
+    }
+    assert_eq!(pipe(&whole[..5 * 512]).skipped, []);
+}

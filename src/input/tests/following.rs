@@ -1,3 +1,5 @@
+use std::fs::File;
+
 use super::super::follow::{Follower, Sink};
 use super::*;
 
@@ -100,4 +102,48 @@ fn older_generations_moving_along_are_not_read_again() {
         fs::write(&log, "two").unwrap();
         assert_eq!(settle(&mut follower), ["0 restarted", "0: two", "1 closed"]);
     }
+}
+
+/// As logrotate does it.
+fn copy_and_truncate(log: &Path, compresses: bool) {
+    let generation =
+        |number: u8| PathBuf::from(format!("{}.{number}{}", log.display(), if compresses { ".gz" } else { "" }));
+    if generation(1).exists() {
+        fs::rename(generation(1), generation(2)).unwrap();
+    }
+    let text = fs::read(log).unwrap();
+    fs::write(generation(1), if compresses { gzip(&text) } else { text }).unwrap();
+    File::options().write(true).open(log).unwrap().set_len(0).unwrap();
+}
+
+#[test]
+fn lines_that_copytruncate_moves_between_two_polls_are_read_from_the_copy() {
+    for (watches_folder, compresses) in [(true, false), (false, false), (true, true), (false, true)] {
+        let root = folder(&[("app.log", b"one,")]);
+        let log = root.path().join("app.log");
+        let mut follower = Follower::new(vec![if watches_folder { root.path().into() } else { log.clone() }]);
+        settle(&mut follower);
+        append(&log, "two");
+        copy_and_truncate(&log, compresses);
+        assert_eq!(settle(&mut follower), ["0: two", "0 restarted"]);
+
+        // File times move only every few milliseconds.
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        append(&log, "three");
+        copy_and_truncate(&log, compresses);
+        append(&log, "four");
+        assert_eq!(settle(&mut follower), ["0: three", "0 restarted", "0: four"]);
+    }
+}
+
+#[test]
+fn a_truncation_with_no_copy_and_an_export_that_grows_are_missing_data() {
+    let root = folder(&[("app.log", b"one"), ("export.csv", b"timestamp,message\n1,a\n")]);
+    let mut follower = Follower::new(vec![root.path().into()]);
+    settle(&mut follower);
+    fs::write(root.path().join("app.log"), "two").unwrap();
+    append(&root.path().join("export.csv"), "2,b\n");
+    let events = settle(&mut follower);
+    assert_eq!((events.len(), &events[..2]), (4, &["0 restarted", "0: two"].map(String::from)[..]));
+    assert!(events[2].starts_with("changed after it was read") && events[3].starts_with("truncated while"));
 }

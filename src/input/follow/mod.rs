@@ -1,8 +1,10 @@
 //! Tails files and folders through rotation and truncation.
 
+mod tail;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::layout::Neighbours;
@@ -13,13 +15,12 @@ use super::sniff::{self, Content};
 use super::walker::{self, Item, Walker};
 use super::{SourceInfo, Visitor, cause, export, relevance};
 use crate::model::report::Skipped;
+use tail::{Tail, is_rotated_name};
 
-/// What one file may hand over in one poll, so that a busy one cannot starve the rest.
-const BYTES_PER_POLL: u64 = 1 << 20;
-/// The first bytes of a file, by which it is known again after truncation or copying.
-const FINGERPRINT: u64 = 256;
 /// Polls for which a file that has gone is still read, since its writer may not have let go of it.
 const GRACE_POLLS: u32 = 10;
+const GREW_AFTER_READING: &str =
+    "changed after it was read, but an export or UTF-16 file cannot be followed; pipe it in instead";
 
 /// Receives what a [`Follower`] finds. Files that cannot be tailed, such as compressed ones, go to the [`Visitor`].
 pub(crate) trait Sink: Visitor {
@@ -41,20 +42,11 @@ pub(crate) struct Follower {
     finished: HashSet<FileId>,
     /// The last size of files that are read once, when they have stopped growing.
     waiting: HashMap<FileId, u64>,
+    /// The size at which a log that cannot be tailed, such as an export, was read.
+    read_once: HashMap<FileId, u64>,
     reported: Vec<Skipped>,
     next_index: usize,
     started: bool,
-}
-
-struct Tail {
-    index: usize,
-    file: File,
-    id: FileId,
-    offset: u64,
-    head: Vec<u8>,
-    /// The head before the last restart.
-    former_head: Vec<u8>,
-    polls_gone: u32,
 }
 
 impl Follower {
@@ -64,6 +56,7 @@ impl Follower {
             tails: BTreeMap::new(),
             finished: HashSet::new(),
             waiting: HashMap::new(),
+            read_once: HashMap::new(),
             reported: Vec::new(),
             next_index: 0,
             started: false,
@@ -86,6 +79,13 @@ impl Follower {
         let is_cut = self.reported.iter().any(|skipped| skipped.incomplete && Path::new(&skipped.source).is_dir());
         self.finished.retain(|id| is_cut || present.contains(id));
         self.waiting.retain(|id, _| present.contains(id));
+        self.read_once.retain(|id, _| present.contains(id));
+        for file in &files {
+            if self.read_once.get(&file.id).is_some_and(|size| *size != file.size) {
+                self.read_once.remove(&file.id);
+                report(&file.path, &io::Error::other(GREW_AFTER_READING), sink);
+            }
+        }
         let mut more = self.read_tails(&files, &present, is_cut, sink);
 
         let tailed: HashSet<_> = self.tails.values().map(|tail| tail.id).collect();
@@ -124,15 +124,15 @@ impl Follower {
                     || self.finished.contains(&file.id)
                     || tailed.values().any(|original| is_rotated_name(path, original))
             });
-            let result = tail.read(sink).and_then(|behind| match successor {
+            let result = tail.read(path, sink).and_then(|behind| match successor {
                 Some(successor) if !behind && !retired => {
                     self.finished.insert(tail.id);
-                    (tail.file, tail.id) = (File::open(path)?, successor.id);
-                    tail.restart(sink);
-                    tail.read(sink)
+                    tail.switch_to(File::open(path)?, successor.id, sink);
+                    tail.read(path, sink)
                 }
                 _ => Ok(behind),
             });
+            self.finished.extend(tail.copies_read.drain(..));
             let behind = matches!(result, Ok(true));
             more |= behind;
             let exists = at_path.is_some() || present.contains(&tail.id) || (is_cut && path.exists());
@@ -170,19 +170,21 @@ impl Follower {
             return Ok(false);
         }
         let info = item.info(peek.head(), neighbours);
-        let is_log = listed.named || relevance::by_content(&item.path, peek.head()).is_none();
-        let is_tailable =
-            content == Content::Text && is_log && !info.structured && export::detect(&mut peek, &info).is_none();
-        if is_tailable {
+        let is_log = listed.named || relevance::by_content(&item.path, peek.head(), &info).is_none();
+        let is_export = content == Content::Text && export::detect(&mut peek, &info).is_some();
+        if content == Content::Text && is_log && !info.structured && !is_export {
             let (index, id) = (self.next_index, listed.id);
             self.next_index += 1;
             sink.opened(index, info);
-            let tail = Tail { index, file, id, offset: 0, head: Vec::new(), former_head: Vec::new(), polls_gone: 0 };
+            let tail = Tail::new(index, file, id);
             // An error comes again, and is reported, at the next poll.
-            return Ok(self.tails.entry(listed.path.clone()).or_insert(tail).read(sink).unwrap_or(false));
+            return Ok(self.tails.entry(listed.path.clone()).or_insert(tail).read(&listed.path, sink).unwrap_or(false));
         }
         if !self.started || self.waiting.insert(listed.id, listed.size) == Some(listed.size) {
             self.finished.insert(listed.id);
+            if is_export || matches!(content, Content::Utf16(_)) {
+                self.read_once.insert(listed.id, listed.size);
+            }
             Walker::new(Limits::default(), sink, None, Neighbours::default()).file(listed);
         }
         Ok(false)
@@ -191,52 +193,9 @@ impl Follower {
     /// Whether rotation made this file out of one that is being tailed, by compressing or copying it.
     fn is_rotated_copy(&self, path: &Path, head: &[u8], content: Content) -> bool {
         self.tails.iter().any(|(tailed, tail)| {
-            let same = |known: &[u8]| !known.is_empty() && known.iter().zip(head).all(|(a, b)| a == b);
-            is_rotated_name(path, tailed)
-                && (matches!(content, Content::Compressed(_)) || same(&tail.head) || same(&tail.former_head))
+            is_rotated_name(path, tailed) && (matches!(content, Content::Compressed(_)) || tail.is_copied_in(head))
         })
     }
-}
-
-impl Tail {
-    /// True if there is more than one poll may take.
-    fn read(&mut self, sink: &mut dyn Sink) -> io::Result<bool> {
-        let size = self.file.metadata()?.len();
-        let head = self.bytes(0, FINGERPRINT)?;
-        // A file can be truncated and grow past its old size between two polls.
-        if size < self.offset || !head.starts_with(&self.head) {
-            self.restart(sink);
-        }
-        self.head = head;
-        let bytes = self.bytes(self.offset, size.saturating_sub(self.offset).min(BYTES_PER_POLL))?;
-        let text = bytes.strip_prefix(sniff::UTF8_BOM).filter(|_| self.offset == 0).unwrap_or(&bytes);
-        // A writer that does not append leaves a hole where the truncated text was.
-        let text = &text[text.iter().take_while(|byte| **byte == 0).count()..];
-        if !text.is_empty() {
-            sink.appended(self.index, text);
-        }
-        self.offset += bytes.len() as u64;
-        Ok(!bytes.is_empty() && self.offset < size)
-    }
-
-    fn bytes(&mut self, from: u64, count: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(count as usize);
-        self.file.seek(SeekFrom::Start(from))?;
-        (&self.file).take(count).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    }
-
-    fn restart(&mut self, sink: &mut dyn Sink) {
-        self.offset = 0;
-        self.former_head = std::mem::take(&mut self.head);
-        sink.restarted(self.index);
-    }
-}
-
-/// Whether `path` is `original` with a number or date after it.
-fn is_rotated_name(path: &Path, original: &Path) -> bool {
-    let suffix = path.as_os_str().as_encoded_bytes().strip_prefix(original.as_os_str().as_encoded_bytes());
-    matches!(suffix, Some([b'.' | b'-' | b'_', b'0'..=b'9', ..]))
 }
 
 fn report(path: &Path, error: &io::Error, sink: &mut dyn Sink) {
