@@ -95,7 +95,7 @@ impl HitGroup {
 
     pub(super) fn add_sample(&mut self, hit: &Hit, sample: impl FnOnce() -> Sample) {
         if self.samples.is_empty() {
-            self.superseded = hit.superseded.to_vec();
+            self.superseded.clone_from(&hit.superseded);
         }
         if self.samples.len() < SAMPLES_PER_GROUP {
             push_exact(&mut self.samples, sample());

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use super::sample::floor;
 use super::{CutRecords, Harmless, HitGroup, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::cluster::Inventory;
-use crate::logs::line::Quiet;
-use crate::logs::{PlainLine, Section, SectionSink, Sink, is_recorded_whole};
-use crate::matching::{Hit, Knowledge, Matcher, Routine, Shape, Values, Verdict};
+use crate::logs::{Section, SectionSink, Sink};
+use crate::matching::{Hit, Index, Matcher, Values, Verdict};
 use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 use crate::redact::Redactor;
 use crate::signature::schema::{Kind, Signature};
@@ -19,7 +18,7 @@ const LONGEST_VALUE: usize = 200;
 const IDENTIFYING: [&str; 8] = ["pod", "namespace", "node", "service", "host", "group", "volume", "claim"];
 
 pub(crate) struct Recorder<'a> {
-    pub matcher: Matcher<'a>,
+    matcher: Matcher<'a>,
     database: &'a Database,
     verdict: Verdict,
     scope: Scope,
@@ -31,9 +30,9 @@ pub(crate) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(knowledge: &'a Knowledge<'a>, scope: Scope, redactor: Redactor) -> Self {
+    pub fn new(index: &'a Index, scope: Scope, redactor: Redactor) -> Self {
         let (verdict, tally, start, stream, template) = Default::default();
-        let (matcher, database) = (Matcher::new(knowledge), &knowledge.index.database);
+        let (matcher, database) = (Matcher::new(index), &index.database);
         Self { matcher, database, verdict, scope, redactor, tally, start, stream, template }
     }
 
@@ -51,19 +50,6 @@ impl<'a> Recorder<'a> {
         }
         self.stream = Stream::default();
         self.take()
-    }
-
-    /// Does what recording the line would, if that is nothing or counting one more of a harmless kind. Its time and writer
-    /// are not noted.
-    pub fn count_if_routine(&mut self, line: Quiet<'_>, shape: Shape) -> bool {
-        let decode = || Some(line.klog_text()).filter(|text| is_recorded_whole(text));
-        match line.is_plain_klog().then(|| self.matcher.routine(shape, line.level, decode)).flatten() {
-            Some(Routine::Nothing) => true,
-            Some(Routine::Harmless(id)) if self.scope.includes_all() => {
-                self.tally.harmless.get_mut(&id).map(|known| known.count += 1).is_some()
-            }
-            _ => false,
-        }
     }
 
     fn note_writer(&mut self, origin: &Arc<Origin>) {
@@ -215,13 +201,5 @@ impl SectionSink for Recorder<'_> {
     fn tick(&mut self, line: u64, time: Option<Stamp>) {
         self.stream.first.get_or_insert((line, time));
         self.stream.last = Some((line, time));
-    }
-
-    fn is_known_plain(&self, line: PlainLine<'_>) -> bool {
-        self.matcher.recalls(line.text, line.setting)
-    }
-
-    fn note_plain(&mut self, line: PlainLine<'_>) {
-        self.matcher.note(line.text, line.setting);
     }
 }

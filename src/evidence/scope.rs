@@ -42,10 +42,6 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
-    pub fn includes_all(&self) -> bool {
-        self.namespace.is_none() && self.since.is_none() && self.until.is_none()
-    }
-
     /// `values` tell the namespace that a record is about, which may not be its writer's.
     pub fn includes(&self, record: &Record, values: &Values) -> bool {
         let in_namespace = self.namespace.as_deref().is_none_or(|wanted| {

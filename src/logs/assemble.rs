@@ -13,11 +13,6 @@ pub(crate) const LONGEST_RECORD: usize = 128 << 10;
 /// How klog's programs begin each line of the flags that they print on starting.
 const FLAG_LISTING: &str = "FLAG: -";
 
-/// Whether a message on one line becomes a record with just that text.
-pub(crate) fn is_recorded_whole(message: &str) -> bool {
-    (1..=LONGEST_RECORD).contains(&message.len()) && !message.starts_with(FLAG_LISTING)
-}
-
 #[derive(Clone, Debug, Default)]
 pub(super) struct Assembler {
     record: Record,

@@ -7,14 +7,12 @@ pub(crate) mod command;
 pub(crate) mod continuation;
 pub(crate) mod line;
 mod parser;
-mod plain;
 mod section;
 
 use std::sync::Arc;
 
-pub(crate) use assemble::{LONGEST_RECORD, is_recorded_whole};
+pub(crate) use assemble::LONGEST_RECORD;
 pub(crate) use parser::Parser;
-pub(crate) use plain::PlainLine;
 pub(crate) use section::Section;
 
 use crate::cluster::Inventory;
@@ -38,9 +36,4 @@ pub(crate) trait SectionSink: Sink {
     fn enter(&mut self, section: &Section);
     /// The section has a log line at `line`.
     fn tick(&mut self, line: u64, time: Option<Stamp>);
-    /// Whether such a line has turned out to be mere log text. Remembering that only saves time.
-    fn is_known_plain(&self, _line: PlainLine<'_>) -> bool {
-        false
-    }
-    fn note_plain(&mut self, _line: PlainLine<'_>) {}
 }

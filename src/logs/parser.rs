@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::assemble::{Assembler, Loose};
 use super::line::{Banners, Decoded, Decoder, Writer, unescape_into};
 use super::section::{END_MARKER, Section};
-use super::{PlainLine, SectionSink, Sink};
+use super::{SectionSink, Sink};
 use crate::cluster::Inventory;
 use crate::kubectl::{KubectlReader, Output, TextLine};
 use crate::model::{Location, Record};
@@ -55,11 +55,6 @@ impl Parser {
         !self.decoder.is_idle()
     }
 
-    /// Whether the last line had a header, and the next stands alone.
-    pub fn has_just_started_record(&self) -> bool {
-        self.decoded.as_ref().is_some_and(|last| last.has_header) && !self.awaits_piece()
-    }
-
     pub fn feed(&mut self, line: &str, number: u64, sink: &mut dyn SectionSink) {
         if line.trim_end().ends_with("====")
             && let Some((glued, marker)) =
@@ -76,13 +71,7 @@ impl Parser {
             return;
         }
         let mut decoded = self.decoded.take().unwrap_or_default();
-        let is_at_rest = self.kubectl.is_idle() && !self.assembler.in_block();
-        let plain = is_at_rest.then(|| PlainLine::of(line, &self.section)).flatten();
-        let known = plain.filter(|(plain, _)| sink.is_known_plain(*plain));
-        match known {
-            Some((plain, time)) => decoded.set_plain(plain.text, time),
-            None => self.decoder.decode(line, &self.section.banners, &mut decoded),
-        }
+        self.decoder.decode(line, &self.section.banners, &mut decoded);
         self.follows_entry = decoded.has_envelope && line.starts_with('{');
         if decoded.is_partial {
             self.first_piece.get_or_insert(number);
@@ -93,40 +82,23 @@ impl Parser {
                 self.end_kubectl(sink);
                 self.assembler.start(&decoded, 0, at, &self.section, sink);
                 sink.tick(at.line, decoded.time);
-            } else if known.is_some() {
-                self.add_known_plain(&decoded, at, sink);
-            } else if self.route_loose(line, &decoded, at, sink)
-                && let Some((plain, _)) = plain.filter(|(plain, _)| plain.text == decoded.text)
-            {
-                sink.note_plain(plain);
+            } else {
+                self.route_loose(line, &decoded, at, sink);
             }
         }
         self.decoded = Some(decoded);
     }
 
-    /// All that `route_loose` does with such a line.
-    fn add_known_plain(&mut self, decoded: &Decoded, at: Location, sink: &mut dyn SectionSink) {
-        let Decoded { text, time, writer, .. } = decoded;
-        if !self.section.is_container_log() {
-            self.kubectl.pass_over(text);
-        }
-        if !self.section.structured
-            && let Some(time) = self.assembler.add(Loose { text, at, time: *time, writer }, &self.section, sink)
-        {
-            sink.tick(at.line, Some(time));
-        }
-    }
-
-    /// Returns whether the line was mere log text.
-    fn route_loose(&mut self, line: &str, decoded: &Decoded, at: Location, sink: &mut dyn SectionSink) -> bool {
+    /// Routes a line that has no header.
+    fn route_loose(&mut self, line: &str, decoded: &Decoded, at: Location, sink: &mut dyn SectionSink) {
         let text = decoded.text.as_str();
         if let Some(pod) = Banners::pod_in(text) {
             Arc::make_mut(&mut self.section.banners).add(pod);
-            return false;
+            return;
         }
         if text.trim_start().starts_with("```") {
             self.interrupt(sink);
-            return false;
+            return;
         }
         // An indented command inside kubectl output is part of a script in a spec.
         let indent = text.len() - text.trim_start_matches([' ', '\t']).len();
@@ -135,7 +107,7 @@ impl Parser {
             self.interrupt(sink);
             self.section = section;
             sink.enter(&self.section);
-            return false;
+            return;
         }
         if self.kubectl.is_idle() {
             (self.kubectl_is_bare, self.kubectl_indent) = (!decoded.has_envelope, indent);
@@ -147,10 +119,9 @@ impl Parser {
         let mut out = LogText::new(&self.section, &self.writer, &mut self.assembler, sink);
         if out.assembler.in_block() || self.section.is_container_log() {
             out.plain(line);
-        } else if self.kubectl.offer(line, self.section.command.as_deref(), &mut out) {
-            return false;
+        } else {
+            self.kubectl.offer(line, self.section.command.as_deref(), &mut out);
         }
-        !out.found_indented_time
     }
 
     fn end_kubectl(&mut self, sink: &mut dyn SectionSink) {
@@ -186,7 +157,6 @@ struct LogText<'a> {
     writer: &'a Writer,
     assembler: &'a mut Assembler,
     sink: &'a mut dyn SectionSink,
-    found_indented_time: bool,
 }
 
 impl<'a> LogText<'a> {
@@ -196,7 +166,7 @@ impl<'a> LogText<'a> {
         assembler: &'a mut Assembler,
         sink: &'a mut dyn SectionSink,
     ) -> Self {
-        Self { section, writer, assembler, sink, found_indented_time: false }
+        Self { section, writer, assembler, sink }
     }
 }
 
@@ -231,7 +201,6 @@ impl Output for LogText<'_> {
         let unindented = line.text.trim_start();
         if unindented.len() < line.text.len() && !self.assembler.in_block() {
             Decoder::default().decode(unindented, &self.section.banners, &mut inner);
-            self.found_indented_time |= inner.time.is_some();
             // A level word alone, as in kubeadm's list of errors, does not start a record.
             if inner.has_header && inner.time.is_some() {
                 self.assembler.start(&inner, line.text.len() - unindented.len(), line.at, self.section, self.sink);

@@ -2,11 +2,11 @@
 
 use std::sync::OnceLock;
 
-use super::prefilter::Triggers;
+use super::prefilter::Prefilter;
 use crate::model::{Level, RecordKind};
 use crate::signature::pattern::Pattern;
 use crate::signature::schema::{LeastLevel, Only, Signature};
-use crate::signature::{Database, SignatureId};
+use crate::signature::{Database, SignatureId, Text};
 
 /// Whose end a recovery line shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,13 +27,13 @@ pub(super) type PatternId = (Owner, usize);
 #[derive(Debug)]
 pub(crate) struct Index {
     pub database: Database,
-    /// What every thread starts with, before it has seen any input.
-    pub(super) triggers: OnceLock<Triggers>,
+    /// Built on first use, since `explain` needs none.
+    prefilter: OnceLock<Prefilter>,
 }
 
 impl Index {
     pub fn new(database: Database) -> Self {
-        Self { database, triggers: OnceLock::new() }
+        Self { database, prefilter: OnceLock::new() }
     }
 
     pub(super) fn patterns(&self) -> impl Iterator<Item = (PatternId, &Pattern)> {
@@ -46,6 +46,12 @@ impl Index {
         lists.flat_map(|(owner, patterns)| {
             patterns.iter().enumerate().map(move |(place, pattern)| ((owner, place), pattern))
         })
+    }
+
+    /// Fills `out` with the patterns that apply to such a record and have all their literals in its text.
+    pub(super) fn candidates(&self, text: &Text<'_>, kind: RecordKind, level: Option<Level>, out: &mut Vec<PatternId>) {
+        self.prefilter.get_or_init(|| Prefilter::new(self.patterns())).search(text.folded, out);
+        out.retain(|&id| self.applies(id, kind, level) && self.pattern(id).has_its_literals(text));
     }
 
     pub(super) fn applies(&self, (owner, _): PatternId, kind: RecordKind, level: Option<Level>) -> bool {

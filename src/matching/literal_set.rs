@@ -1,7 +1,7 @@
 //! Searches for thousands of literals at once.
 //!
 //! It hashes six bytes at every second position. Wherever a literal lies, one such window starts at the first or second
-//! byte of its chosen stretch, so only those two windows of each literal need a closer look.
+//! byte of the seven in its middle, so only those two windows of each literal need a closer look.
 
 use std::ops::Range;
 
@@ -24,7 +24,6 @@ static MASKS: [u32; 256] = {
 /// The search checks its bounds once for this many bytes.
 const UNROLLED: usize = 16;
 const BUCKET_BITS: u32 = 14;
-const COUNTER_BITS: u32 = 17;
 const NO_PLACE: u32 = u32::MAX;
 
 /// Of the first `WIDTH` bytes of `word`. No two windows share one.
@@ -46,44 +45,6 @@ fn word_at(text: &[u8], at: usize) -> u64 {
     let rest = text.get(at..).unwrap_or_default();
     let padded = || rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
     rest.first_chunk().copied().map_or_else(padded, u64::from_le_bytes)
-}
-
-/// How often each window has been seen in samples of the input.
-#[derive(Debug, Default)]
-pub(super) struct Frequencies(Vec<u16>);
-
-impl Frequencies {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn count(&mut self, sample: &[u8], weight: u16) {
-        self.0.resize(1 << COUNTER_BITS, 0);
-        for at in 0..(sample.len() + 1).saturating_sub(WIDTH) {
-            let count = &mut self.0[top(hash(word_at(sample, at)), COUNTER_BITS)];
-            *count = count.saturating_add(weight);
-        }
-    }
-
-    /// How often searching for `literal` would need a closer look.
-    pub fn cost(&self, literal: &str) -> u64 {
-        self.rarest_stretch(literal.as_bytes()).map_or(u64::from(u32::MAX), |(cost, _)| cost)
-    }
-
-    /// The cost and start of the best stretch. Until some input has been seen, that is the middle one.
-    fn rarest_stretch(&self, literal: &[u8]) -> Option<(u64, usize)> {
-        let last_start = literal.len().checked_sub(STRETCH)?;
-        if self.is_empty() {
-            return Some((0, last_start / 2));
-        }
-        let seen = |at: usize| u64::from(self.0[top(hash(word_at(literal, at)), COUNTER_BITS)]);
-        let (mut best, mut first) = ((u64::MAX, 0), seen(0));
-        for start in 0..=last_start {
-            let second = seen(start + 1);
-            best = best.min((std::mem::replace(&mut first, second) + second, start));
-        }
-        Some(best)
-    }
 }
 
 #[derive(Debug)]
@@ -119,7 +80,7 @@ fn ends(text: &[u8]) -> Option<Ends> {
 
 impl LiteralSet {
     /// Literals are numbered in the order given.
-    pub fn new(literals: &[&str], seen: &Frequencies) -> Self {
+    pub fn new(literals: &[&str]) -> Self {
         let mut set = Self {
             text: Vec::new(),
             literals: Vec::with_capacity(literals.len()),
@@ -132,8 +93,8 @@ impl LiteralSet {
         for (number, literal) in literals.iter().map(|literal| literal.as_bytes()).enumerate() {
             set.literals.push(set.text.len()..set.text.len() + literal.len());
             set.text.extend_from_slice(literal);
-            match seen.rarest_stretch(literal) {
-                Some((_, start)) => (start..start + STRIDE).for_each(|offset| set.add(number, literal, offset)),
+            match literal.len().checked_sub(STRETCH).map(|last_start| last_start / 2) {
+                Some(start) => (start..start + STRIDE).for_each(|offset| set.add(number, literal, offset)),
                 None => short.push(number),
             }
         }
@@ -202,17 +163,14 @@ mod tests {
     fn literals_of_every_length_are_found_at_every_offset_and_at_the_very_end() {
         let alphabet = "the quick-brown fox";
         let literals: Vec<&str> = (3..=alphabet.len()).map(|length| &alphabet[..length]).collect();
-        let mut tuned = Frequencies::default();
-        tuned.count("the quick-br the quick-b ".repeat(9).as_bytes(), 1);
-        for set in [LiteralSet::new(&literals, &Frequencies::default()), LiteralSet::new(&literals, &tuned)] {
-            for (number, literal) in literals.iter().enumerate() {
-                for padding in 0..2 * UNROLLED {
-                    let text = "#".repeat(padding) + literal;
-                    let mut found = Vec::new();
-                    set.search(text.as_bytes(), &mut |number| found.push(number));
-                    found.sort_unstable();
-                    assert_eq!(found, (0..=number).collect::<Vec<_>>(), "{text}");
-                }
+        let set = LiteralSet::new(&literals);
+        for (number, literal) in literals.iter().enumerate() {
+            for padding in 0..2 * UNROLLED {
+                let text = "#".repeat(padding) + literal;
+                let mut found = Vec::new();
+                set.search(text.as_bytes(), &mut |number| found.push(number));
+                found.sort_unstable();
+                assert_eq!(found, (0..=number).collect::<Vec<_>>(), "{text}");
             }
         }
     }

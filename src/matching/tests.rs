@@ -1,8 +1,8 @@
-//! The prefilter and the quick ways of running a pattern must find what running every plain regex does.
+//! The prefilter and the cache must not hide a match.
 
-use super::{Knowledge, Matcher};
+use super::{Matcher, Verdict};
 use crate::Signatures;
-use crate::model::RecordKind;
+use crate::model::{Level, Record, RecordKind};
 use crate::signature::Text;
 
 /// The signatures' examples in several spellings and alignments. Trying every pattern is slow, so four share a text.
@@ -16,24 +16,16 @@ fn texts(signatures: &Signatures) -> Vec<String> {
 }
 
 #[test]
-fn every_pattern_that_matches_is_tried_and_finds_the_same() {
+fn every_pattern_that_matches_is_a_candidate() {
     let signatures = Signatures::built_in();
     let (index, texts) = (&*signatures.index, texts(&signatures));
-    let patterns = index.patterns().filter(|(id, _)| index.applies(*id, RecordKind::Log, None));
-    let patterns: Vec<_> = patterns.map(|(id, pattern)| (id, pattern, pattern.plain_regex())).collect();
-    // The second has seen enough input to choose other literals.
-    let knowledge = [(); 2].map(|()| Knowledge::new(index, true));
-    let mut matchers = knowledge.each_ref().map(Matcher::new);
-    matchers[1].patterns_tried(&Text::new(&texts.concat().repeat(4), &mut Vec::new()));
-    let (mut buffer, mut matches) = (Vec::new(), 0);
-    for (at, exact) in texts.iter().enumerate() {
-        let text = Text::new(exact, &mut buffer);
-        let tried = matchers[at % 2].patterns_tried(&text);
-        for (id, pattern, plain) in &patterns {
-            if tried.contains(id) {
-                matches += usize::from(pattern.assert_runs_as(plain, &text));
-            } else {
-                assert!(!plain.is_match(exact.as_bytes()), "{} was not tried on {exact}", pattern.source);
+    let (mut buffer, mut candidates, mut matches) = (Vec::new(), Vec::new(), 0);
+    for exact in &texts {
+        index.candidates(&Text::new(exact, &mut buffer), RecordKind::Log, None, &mut candidates);
+        for (id, pattern) in index.patterns().filter(|(id, _)| index.applies(*id, RecordKind::Log, None)) {
+            if pattern.is_match(exact) {
+                assert!(candidates.contains(&id), "{} was not tried on {exact}", pattern.source);
+                matches += 1;
             }
         }
     }
@@ -41,14 +33,20 @@ fn every_pattern_that_matches_is_tried_and_finds_the_same() {
 }
 
 #[test]
-fn common_values_are_found_where_a_plain_regex_finds_them() {
+fn an_earlier_record_with_other_digits_or_another_level_changes_no_verdict() {
     let signatures = Signatures::built_in();
-    let (texts, mut buffer, mut matches) = (texts(&signatures), Vec::new(), 0);
-    for pattern in signatures.index.database.values.iter().flat_map(|rule| &rule.patterns) {
-        let plain = pattern.plain_regex();
-        for exact in texts.iter().step_by(3) {
-            matches += usize::from(pattern.assert_runs_as(&plain, &Text::new(exact, &mut buffer)));
-        }
+    let winner = |matcher: &mut Matcher<'_>, text: &str, level| {
+        let mut verdict = Verdict::default();
+        matcher.judge(&Record { text: text.into(), level: Some(level), ..Record::default() }, &mut verdict);
+        verdict.hit.map(|hit| hit.signature)
+    };
+    let (mut seasoned, mut hits) = (Matcher::new(&signatures.index), 0);
+    for text in signatures.index.database.signatures.iter().flat_map(|signature| &signature.examples) {
+        winner(&mut seasoned, &text.replace(char::is_numeric, "7"), Level::Error);
+        winner(&mut seasoned, text, Level::Info);
+        let expected = winner(&mut Matcher::new(&signatures.index), text, Level::Error);
+        assert_eq!(winner(&mut seasoned, text, Level::Error), expected, "{text}");
+        hits += usize::from(expected.is_some());
     }
-    assert!(matches > 100);
+    assert!(hits > 100);
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use crate::matching::Values;
 use crate::model::report::Step;
-use crate::signature::Text;
 use crate::signature::pattern::Pattern;
 use crate::signature::schema::{self, Because, Signature};
 use crate::signature::{Database, template};
@@ -139,5 +138,5 @@ impl Advisor<'_> {
 }
 
 fn matches(pattern: &Pattern, value: &str) -> bool {
-    pattern.is_match(&Text::new(value, &mut Vec::new()))
+    pattern.is_match(value)
 }

@@ -182,15 +182,14 @@ mod tests {
     use crate::Signatures;
     use crate::evidence::Scope;
     use crate::input::SourceInfo;
-    use crate::matching::Knowledge;
     use crate::model::Origin;
     use crate::redact::Redactor;
 
     #[test]
     fn a_source_starts_in_its_first_section_however_far_the_workers_have_got() {
         let signatures = Signatures::built_in();
-        let knowledge = Knowledge::new(&signatures.index, true);
-        let recorder = Recorder::new(&knowledge, Scope::default(), Redactor { mask_secrets: true, anonymize: false });
+        let recorder =
+            Recorder::new(&signatures.index, Scope::default(), Redactor { mask_secrets: true, anonymize: false });
         let mut collector = Collector::new(recorder, crossbeam_channel::bounded(0).0);
         let later = Section::of_source(0, Origin { namespace: Some("later".into()), ..Origin::default() }, false);
         let section = Arc::new(Mutex::new(later));

@@ -11,7 +11,6 @@ mod live;
 mod options;
 mod replay;
 mod shared_file;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod watch;
@@ -31,7 +30,7 @@ use crate::Signatures;
 use crate::correlate::Scanned;
 use crate::evidence::{Recorder, Scope};
 use crate::input::Input;
-use crate::matching::{Index, Knowledge};
+use crate::matching::Index;
 use crate::model::report::Report;
 use crate::redact::Redactor;
 use crate::report::{self, Presentation};
@@ -107,16 +106,6 @@ impl Pass<'_> {
     }
 
     pub fn run(self, inputs: Vec<Input>, scope: &Scope, observer: &mut dyn Observer) -> io::Result<Scanned> {
-        self.read(&Knowledge::new(self.index, self.options.takes_shortcuts), inputs, scope, observer)
-    }
-
-    fn read<'a>(
-        self,
-        knowledge: &'a Knowledge<'a>,
-        inputs: Vec<Input>,
-        scope: &Scope,
-        observer: &mut dyn Observer,
-    ) -> io::Result<Scanned> {
         let &ScanOptions { follow, chunk_size, .. } = self.options;
         let threads = match self.options.threads {
             0 => thread::available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_THREADS),
@@ -143,7 +132,7 @@ impl Pass<'_> {
             followed,
             scratch,
         };
-        let recorder = || Recorder::new(knowledge, scope.clone(), self.redactor());
+        let recorder = || Recorder::new(self.index, scope.clone(), self.redactor());
         thread::scope(|workers| {
             let (_running, stopped) = bounded(0);
             for _ in (0..threads).filter(|_| threads > 1) {

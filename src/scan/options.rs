@@ -36,7 +36,6 @@ pub struct ScanOptions {
     /// The present time, which dates logs that give no year anywhere.
     pub now: Timestamp,
     pub(crate) chunk_size: usize,
-    pub(crate) takes_shortcuts: bool,
 }
 
 impl Default for ScanOptions {
@@ -56,7 +55,6 @@ impl Default for ScanOptions {
             kubeconfig: None,
             now: SystemTime::now().into(),
             chunk_size: 512 << 10,
-            takes_shortcuts: true,
         }
     }
 }

@@ -124,13 +124,13 @@ impl Pattern {
         lone.chain(others).all(holds)
     }
 
-    pub fn is_match(&self, text: &Text<'_>) -> bool {
-        self.regex().is_some_and(|regex| regex.search(self, text, &mut []))
+    pub fn is_match(&self, text: &str) -> bool {
+        self.regex().is_some_and(|regex| regex.search(self, &Text::new(text, &mut Vec::new()), &mut []))
     }
 
     /// Where it matches. Its captures are added to `out`.
     pub fn capture<'a>(&'a self, text: &Text<'_>, out: &mut Vec<Capture<'a>>) -> Option<Range<usize>> {
-        let regex = self.regex()?;
+        let regex = self.has_its_literals(text).then(|| self.regex())??;
         let last_group = regex.names.last().map_or(0, |(_, group)| *group);
         let mut slots: SmallVec<[_; 16]> = smallvec![None; 2 * (last_group + 1)];
         regex.search(self, text, &mut slots).then_some(())?;

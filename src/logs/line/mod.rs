@@ -5,16 +5,13 @@ mod envelope;
 mod fields;
 mod header;
 mod json;
-mod quiet;
 mod stern;
 mod viewer;
 
 use std::borrow::Cow;
 
 pub(crate) use clean::{straighten, unescape_into};
-pub(super) use envelope::after_time;
-pub(crate) use header::{guess_level, is_exception, starts_like_klog, starts_with_any_case};
-pub(crate) use quiet::{Glance, Quiet, glance};
+pub(crate) use header::{guess_level, is_exception, starts_with_any_case};
 pub(crate) use stern::{Banners, looks_like_pod};
 
 use super::bytes::is_plain_ascii;
@@ -86,13 +83,6 @@ impl Decoded {
         self.writer.fields().into_iter().for_each(String::clear);
         (self.has_header, self.has_envelope, self.opens_block, self.is_partial) = (false, false, false, false);
         (self.level, self.time) = (None, None);
-    }
-
-    /// Becomes a line that has no header, and no envelope but this time.
-    pub fn set_plain(&mut self, text: &str, time: Option<Stamp>) {
-        self.clear();
-        self.text.push_str(text);
-        (self.has_envelope, self.time) = (time.is_some(), time);
     }
 
     /// Keeps the outermost time among those that say the most.

@@ -22,7 +22,7 @@ impl Pattern {
         let mut captures = Vec::new();
         let found = self.capture(text, &mut captures).map(|span| (span, captures));
         assert_eq!(found, expected, "{} in {}", self.source, text.exact);
-        assert_eq!(self.is_match(text), expected.is_some(), "{} in {}", self.source, text.exact);
+        assert_eq!(self.is_match(text.exact), expected.is_some(), "{} in {}", self.source, text.exact);
         expected.is_some()
     }
 }
