@@ -1,145 +1,109 @@
-//! Runs patterns. Each is compiled when a record first holds its literals.
-//!
-//! A pattern meets few records between which its automata would stay in the processor's cache, and building them costs
-//! more than most patterns' searches. So a small program is walked from the places where a match could start, and
-//! automata take over only where that gives up.
+//! Runs patterns. Each is compiled when a record first holds its literals, so a paste compiles only a few.
 
 use std::ops::Range;
 
-use memchr::memmem::Finder;
-use regex_automata::nfa::thompson::{self, NFA};
-use regex_automata::util::syntax;
-use regex_automata::{Input, meta};
-use regex_syntax::hir::{Hir, HirKind};
-use smallvec::{SmallVec, smallvec};
+use regex::bytes::{Regex, RegexBuilder};
 
 use super::Text;
-use super::automata::Automata;
 use super::pattern::Pattern;
-use super::program::Program;
-use super::walk::{GaveUp, Slots, Walk};
 
-/// A compiled regex may take this much memory.
-const LARGEST_REGEX: usize = 2 << 20;
-const LARGEST_CACHE: usize = 256 << 10;
+/// Bounds the states that a regex keeps in each thread. Hundreds of patterns run on a large bundle.
+const DFA_CACHE_SIZE: usize = 256 << 10;
 
 /// A name, and where its value stands.
 pub(crate) type Capture<'a> = (&'a str, Range<usize>);
 
-#[derive(Debug)]
-pub(crate) struct Regex {
-    openings: Vec<Finder<'static>>,
-    program: Option<Program>,
-    /// The named groups and their numbers, in order.
-    names: Vec<(Box<str>, usize)>,
-    automata: Automata,
-}
-
-fn syntax() -> syntax::Config {
-    syntax::Config::new().unicode(false).utf8(false).case_insensitive(true).dot_matches_new_line(true).multi_line(true)
-}
-
-fn collect_names(regex: &Hir, names: &mut Vec<(Box<str>, usize)>) {
-    if let HirKind::Capture(group) = regex.kind() {
-        names.extend(group.name.clone().map(|name| (name, group.index as usize)));
-    }
-    regex.kind().subs().iter().for_each(|part| collect_names(part, names));
-}
-
-impl Regex {
-    fn new(pattern: &Pattern) -> Option<Self> {
-        let (parsed, mut names) = (syntax::parse_with(&pattern.expanded(), &syntax()).ok()?, Vec::new());
-        collect_names(&parsed, &mut names);
-        let openings = pattern.openings.iter().map(|opening| Finder::new(opening).into_owned()).collect();
-        Some(Self { openings, program: Program::new(&parsed), names, automata: Automata::new() })
-    }
-
-    fn walk(&self, text: &Text<'_>, slots: &mut Slots) -> Result<bool, GaveUp> {
-        let mut walk = Walk::new(self.program.as_ref().ok_or(GaveUp)?, text.exact.as_bytes(), slots);
-        if self.openings.is_empty() {
-            return walk.matches_anywhere();
-        }
-        let find = |opening: &Finder<'_>, from: usize| Some(from + opening.find(text.folded.as_bytes().get(from..)?)?);
-        let mut places: SmallVec<[_; 8]> = self.openings.iter().map(|opening| find(opening, 0)).collect();
-        while let Some(nearest) = places.iter().flatten().copied().min() {
-            if walk.matches_at(nearest)? {
-                return Ok(true);
-            }
-            for (place, opening) in places.iter_mut().zip(&self.openings).filter(|(at, _)| **at == Some(nearest)) {
-                *place = find(opening, nearest + 1);
-            }
-        }
-        Ok(false)
-    }
-
-    fn run_automata(&self, pattern: &Pattern, text: &Text<'_>, slots: &mut Slots) -> bool {
-        let build = || {
-            let config = meta::Config::new().utf8_empty(false).auto_prefilter(false).nfa_size_limit(None);
-            let config = config.hybrid_cache_capacity(LARGEST_CACHE);
-            meta::Builder::new().syntax(syntax()).configure(config).build(&pattern.expanded()).ok()
-        };
-        slots.fill(None);
-        let input = Input::new(text.exact);
-        let search = |automata: &meta::Regex, cache: &mut meta::Cache| match slots {
-            [] => automata.search_half_with(cache, &input.earliest(true)).is_some(),
-            _ => automata.search_slots_with(cache, &input, slots).is_some(),
-        };
-        self.automata.run(build, search).unwrap_or(false)
-    }
-
-    fn search(&self, pattern: &Pattern, text: &Text<'_>, slots: &mut Slots) -> bool {
-        self.walk(text, slots).unwrap_or_else(|GaveUp| self.run_automata(pattern, text, slots))
-    }
-}
-
 impl Pattern {
+    fn compile(&self) -> Result<Regex, regex::Error> {
+        RegexBuilder::new(&self.expanded())
+            .unicode(false)
+            .case_insensitive(true)
+            .dot_matches_new_line(true)
+            .multi_line(true)
+            .dfa_size_limit(DFA_CACHE_SIZE)
+            .build()
+    }
+
+    /// Loading has refused any pattern that does not compile.
+    fn regex(&self) -> Option<&Regex> {
+        self.compiled.get_or_init(|| self.compile().ok().map(Box::new)).as_deref()
+    }
+
     /// Why it cannot be run, if it cannot.
     pub(super) fn fault(&self) -> Option<String> {
-        self.problem.clone().or_else(|| {
-            // Compiling is slow.
-            self.may_be_huge().then_some(())?;
-            let config = thompson::Config::new().utf8(false).nfa_size_limit(Some(LARGEST_REGEX));
-            let error = NFA::compiler().syntax(syntax()).configure(config).build(&self.expanded()).err()?;
-            let too_large = |limit: usize| format!("compiled, it exceeds the size limit of {} MiB", limit >> 20);
-            Some(error.size_limit().map_or_else(|| error.to_string(), too_large))
+        // Compiling is slow, and a pattern that parses can fail only by its size.
+        self.problem.clone().or_else(|| match self.may_be_huge().then(|| self.compile())?.err()? {
+            regex::Error::CompiledTooBig(limit) => {
+                Some(format!("compiled, it exceeds the size limit of {} MiB", limit >> 20))
+            }
+            error => Some(error.to_string()),
         })
     }
 
-    /// False only if it has neither a counted repeat nor the flag for Unicode classes, however they are spaced.
+    /// Whether it may have a counted repeat, such as `{99}`, or the flag for Unicode classes.
     fn may_be_huge(&self) -> bool {
         let after = |mark: char| self.source.split(mark).skip(1);
         after('{').any(|rest| !rest.starts_with(|c: char| c.is_ascii_lowercase()))
             || after('?').any(|rest| rest.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'u'))
     }
 
-    /// Loading has refused any pattern that has a fault.
-    fn regex(&self) -> Option<&Regex> {
-        self.compiled.get_or_init(|| Regex::new(self).map(Into::into)).as_deref()
-    }
-
+    /// It cannot match unless this is true.
     pub fn has_its_literals(&self, text: &Text<'_>) -> bool {
-        let holds = |clause: &Vec<String>| clause.iter().any(|literal| text.holds(literal));
-        // A lone literal rules a text out with one search.
-        let (lone, others) = (self.needs.iter().filter(|c| c.len() == 1), self.needs.iter().filter(|c| c.len() != 1));
-        lone.chain(others).all(holds)
+        self.needs.iter().all(|clause| clause.iter().any(|literal| text.holds(literal)))
     }
 
     pub fn is_match(&self, text: &str) -> bool {
-        self.regex().is_some_and(|regex| regex.search(self, &Text::new(text, &mut Vec::new()), &mut []))
+        self.regex().is_some_and(|regex| regex.is_match(text.as_bytes()))
     }
 
-    /// Where it matches. Its captures are added to `out`.
+    /// Where it matches. Its named captures are added to `out`.
     pub fn capture<'a>(&'a self, text: &Text<'_>, out: &mut Vec<Capture<'a>>) -> Option<Range<usize>> {
         let regex = self.has_its_literals(text).then(|| self.regex())??;
-        let last_group = regex.names.last().map_or(0, |(_, group)| *group);
-        let mut slots: SmallVec<[_; 16]> = smallvec![None; 2 * (last_group + 1)];
-        regex.search(self, text, &mut slots).then_some(())?;
-        let span =
-            |group: usize| Some(slots.get(2 * group)?.as_ref()?.get()..slots.get(2 * group + 1)?.as_ref()?.get());
-        out.extend(regex.names.iter().filter_map(|(name, group)| Some((&**name, span(*group)?))));
-        span(0)
+        let groups = regex.captures(text.exact.as_bytes())?;
+        let named = regex.capture_names().zip(groups.iter());
+        out.extend(named.filter_map(|(name, group)| Some((name?, group?.range()))));
+        Some(groups.get_match().range())
     }
 }
 
 #[cfg(test)]
-mod tests;
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn regexes() -> impl Strategy<Value = String> {
+        let atoms = r#"a ab Bab aba 1 121 - : . \d \w [ab] [^a] " (?-i:Aba) (?u:é) \b ^ $"#;
+        let counts = ["?", "*", "+", "{0}", "{2}", "{0,2}"];
+        let atom = select(atoms.split_whitespace().collect::<Vec<_>>()).prop_map(str::to_owned);
+        atom.prop_recursive(3, 12, 4, move |part| {
+            prop_oneof![
+                3 => prop::collection::vec(part.clone(), 2..5).prop_map(|parts| parts.concat()),
+                1 => prop::collection::vec(part.clone(), 2..4).prop_map(|parts| format!("({})", parts.join("|"))),
+                1 => (part, select(counts.to_vec())).prop_map(|(part, count)| format!("(?:{part}){count}")),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 500,
+            rng_seed: RngSeed::Fixed(7),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_text_that_matches_has_the_literals(
+            source in regexes(),
+            texts in prop::collection::vec(prop::collection::vec(select(&["a", "b", "AB", "aba", "1", "121", "-", ":", "é"][..]), 0..30), 20),
+        ) {
+            let pattern = Pattern::new(&source);
+            for text in texts.iter().map(|pieces| pieces.concat()).filter(|text| pattern.is_match(text)) {
+                prop_assert!(pattern.has_its_literals(&Text::new(&text, &mut Vec::new())), "{source} in {text}");
+            }
+        }
+    }
+}

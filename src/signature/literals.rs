@@ -1,6 +1,5 @@
 //! Finds the literals that a regex cannot match without. The build script reads this file too.
 
-use regex_syntax::hir::literal::Extractor;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 /// Folded literals, at least one of which must be present.
@@ -11,8 +10,9 @@ const SHORTEST_LITERAL: usize = 3;
 /// From this length on, a longer literal is hardly rarer.
 const LONG_ENOUGH: usize = 28;
 
-/// Decoding adds, removes or respells these, so a raw line may lack a literal that holds one.
-fn survives_decoding(byte: u8) -> bool {
+/// Quotes and separators end a literal. The literals also give a pattern its weight, so a change here can change which
+/// signature wins a record.
+fn is_literal_byte(byte: u8) -> bool {
     (byte.is_ascii_graphic() || byte == b' ') && !b"\"'`\\/<>&#:=".contains(&byte)
 }
 
@@ -20,24 +20,6 @@ fn survives_decoding(byte: u8) -> bool {
 pub(crate) fn required_literals(regex: &Hir) -> Vec<Clause> {
     let folded = |literal: String| literal.bytes().map(fold).map(char::from).collect();
     clauses(regex).into_iter().map(|clause| clause.into_iter().map(folded).collect()).collect()
-}
-
-/// The folded texts that any match starts with one of, if they are few.
-pub(crate) fn openings(regex: &Hir) -> Vec<String> {
-    const MOST_OPENINGS: usize = 8;
-    let found = Extractor::new().limit_class(4).limit_total(64).extract(regex);
-    // Shorter openings are fewer.
-    let cut_to = |length: usize| {
-        let cut = |bytes: &[u8]| {
-            bytes.iter().take(length).take_while(|byte| byte.is_ascii()).map(|&byte| char::from(fold(byte))).collect()
-        };
-        let mut all: Vec<String> = found.literals()?.iter().map(|literal| cut(literal.as_bytes())).collect();
-        all.sort();
-        all.dedup_by(|longer, shorter| longer.starts_with(shorter.as_str()));
-        (all.len() <= MOST_OPENINGS && !all.contains(&String::new())).then_some(all)
-    };
-    let few = [24, 12, 8, 5].into_iter().filter_map(cut_to);
-    few.min_by_key(Vec::len).unwrap_or_default()
 }
 
 fn clauses(regex: &Hir) -> Vec<Clause> {
@@ -51,25 +33,10 @@ pub(crate) fn fold(byte: u8) -> u8 {
     if byte.is_ascii_digit() { b'0' } else { byte.to_ascii_lowercase() }
 }
 
-/// Whether changing one digit of a text to another could change what the regex finds in it.
-pub(crate) fn tells_digits_apart(regex: &Hir) -> bool {
-    let has_some = |has: &dyn Fn(u8) -> bool| (1..10).contains(&(b'0'..=b'9').filter(|&digit| has(digit)).count());
-    match regex.kind() {
-        HirKind::Literal(literal) => literal.0.iter().any(u8::is_ascii_digit),
-        HirKind::Class(Class::Bytes(class)) => {
-            has_some(&|digit| class.iter().any(|range| (range.start()..=range.end()).contains(&digit)))
-        }
-        HirKind::Class(Class::Unicode(class)) => {
-            has_some(&|digit| class.iter().any(|range| (range.start()..=range.end()).contains(&char::from(digit))))
-        }
-        other => other.subs().iter().any(tells_digits_apart),
-    }
-}
-
-/// Every text that `regex` matches, if they are few and none is changed by decoding.
+/// Every text that `regex` matches, if they are few and each can be a literal.
 fn spellings(regex: &Hir) -> Option<Vec<String>> {
     let text = |bytes: &[u8]| {
-        bytes.iter().all(|&byte| survives_decoding(byte)).then(|| String::from_utf8_lossy(bytes).to_ascii_lowercase())
+        bytes.iter().all(|&byte| is_literal_byte(byte)).then(|| String::from_utf8_lossy(bytes).to_ascii_lowercase())
     };
     let mut all = match regex.kind() {
         HirKind::Empty | HirKind::Look(_) => vec![String::new()],
@@ -143,7 +110,7 @@ impl Walk {
     }
 
     fn push(&mut self, byte: u8) {
-        if survives_decoding(byte) {
+        if is_literal_byte(byte) {
             self.run.iter_mut().for_each(|text| text.push(char::from(byte.to_ascii_lowercase())));
         } else {
             self.end_run();
@@ -191,7 +158,7 @@ mod tests {
     }
 
     #[test]
-    fn runs_end_at_what_decoding_may_change() {
+    fn runs_end_at_quotes_and_separators() {
         assert_eq!(needs(r#"Failed to pull image "{image}": not found"#), [["failed to pull image "], ["not found"]]);
     }
 
@@ -199,12 +166,6 @@ mod tests {
     fn choices_are_spelled_out() {
         assert_eq!(needs("unauthori[sz]ed user"), [["unauthorised user", "unauthorized user"]]);
         assert_eq!(needs("lost (quorum.*now|the leader: x)")[0], ["lost quorum", "lost the leader"]);
-    }
-
-    #[test]
-    fn a_match_opens_with_its_leading_text_folded() {
-        assert_eq!(Pattern::new(r"\b(?:Read|write) TCP4 \S+").openings, ["read tcp0 ", "write tcp0 "]);
-        assert!(Pattern::new(r"(?:read )?\S+ failed").openings.is_empty());
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Compiled;
-use super::literals::{Clause, openings, required_literals, tells_digits_apart};
+use super::literals::{Clause, required_literals};
 
 /// One word, less a final `.` or `:`.
 const WORD: &str = r#"[^\s"'`,;()\[\]{}]*[^\s"'`,;()\[\]{}.:]"#;
@@ -18,9 +18,6 @@ pub(crate) struct Pattern {
     pub source: String,
     /// Each clause holds a literal that every match contains, the most telling clause first.
     pub needs: Vec<Clause>,
-    /// Every match starts with one of these, folded. Empty if that cannot be said.
-    pub openings: Vec<String>,
-    pub tells_digits_apart: bool,
     /// Why it is not a valid regex.
     pub problem: Option<String>,
     pub(super) compiled: OnceLock<Compiled>,
@@ -35,11 +32,7 @@ impl Pattern {
         }
         let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
         match parser.parse(&pattern.expanded()) {
-            Ok(parsed) => {
-                pattern.needs = required_literals(&parsed);
-                pattern.openings = openings(&parsed);
-                pattern.tells_digits_apart = tells_digits_apart(&parsed);
-            }
+            Ok(parsed) => pattern.needs = required_literals(&parsed),
             Err(error) => {
                 let message = error.to_string();
                 pattern.problem = Some(message.rsplit("error: ").next().unwrap_or_default().to_owned());
@@ -105,8 +98,8 @@ pub(crate) fn is_value_name(name: &str) -> bool {
 /// TOML holds the source alone; the embedded form holds what was derived from it too.
 impl Serialize for Pattern {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { source, needs, openings, tells_digits_apart, problem, .. } = self;
-        (source, needs, openings, tells_digits_apart, problem).serialize(serializer)
+        let Self { source, needs, problem, .. } = self;
+        (source, needs, problem).serialize(serializer)
     }
 }
 
@@ -115,7 +108,7 @@ impl<'de> Deserialize<'de> for Pattern {
         if deserializer.is_human_readable() {
             return Ok(Self::new(&String::deserialize(deserializer)?));
         }
-        let (source, needs, openings, tells_digits_apart, problem) = Deserialize::deserialize(deserializer)?;
-        Ok(Self { source, needs, openings, tells_digits_apart, problem, compiled: OnceLock::new() })
+        let (source, needs, problem) = Deserialize::deserialize(deserializer)?;
+        Ok(Self { source, needs, problem, compiled: OnceLock::new() })
     }
 }
