@@ -59,12 +59,6 @@ impl Usage {
         self.count_stored(self.size.unwrap_or(0));
     }
 
-    /// Hands the counting of the whole input to a reader that any thread may use.
-    pub fn read_again<R>(&self, reader: R) -> Counted<R> {
-        let size = self.size.unwrap_or(0);
-        Counted { reader, done: self.done.clone(), uncounted: size.saturating_sub(self.stored.replace(size)) }
-    }
-
     pub fn count_expanded(&self, count: u64) -> io::Result<()> {
         let allowed = self.stored.get().saturating_mul(MOST_EXPANSION).saturating_add(self.limits.free_expansion);
         self.expanded.set(self.expanded.get().saturating_add(count));
@@ -83,23 +77,6 @@ impl Usage {
             return Err(refusal(format!("holds over {} files; read in part", self.limits.files)));
         }
         self.count_expanded(0)
-    }
-}
-
-/// Adds what it reads to the progress, up to what was still uncounted.
-pub(super) struct Counted<R> {
-    reader: R,
-    done: Arc<AtomicU64>,
-    uncounted: u64,
-}
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let count = self.reader.read(out)?;
-        let new = self.uncounted.min(count as u64);
-        self.uncounted -= new;
-        self.done.fetch_add(new, Ordering::Relaxed);
-        Ok(count)
     }
 }
 

@@ -64,10 +64,6 @@ pub(crate) struct SourceInfo {
 pub(crate) trait Visitor {
     /// Reads a stream to its end. On an error, what came before it has been scanned.
     fn read(&mut self, info: SourceInfo, text: &mut dyn Read) -> io::Result<()>;
-    /// The same for a large file of plain text, which any thread may read.
-    fn read_large(&mut self, info: SourceInfo, mut text: Box<dyn Read + Send>) -> io::Result<()> {
-        self.read(info, &mut text)
-    }
     fn skipped(&mut self, skipped: Skipped);
     /// Bytes of the inputs as stored (so compressed) that have been read, and their total if known.
     fn progress(&mut self, done: u64, total: Option<u64>);

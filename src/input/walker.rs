@@ -1,7 +1,7 @@
 //! Peels the layers off one input until text is left, and hands that to the visitor.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -19,8 +19,6 @@ use super::{SourceInfo, Visitor, cause, decompress, export, gaps};
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
 
-/// From this size on, a file of plain text is worth reading on several threads.
-const LARGE_FILE: u64 = 2 << 20;
 const LONGEST_NAME: usize = 4096;
 pub(super) const LINK: &str = "a link inside an archive";
 
@@ -155,14 +153,13 @@ impl<'a> Walker<'a> {
             io::ErrorKind::NotFound => io::Error::other("removed during the scan"),
             _ => error,
         })?;
-        let large = (file.regular && file.size >= LARGE_FILE).then(|| opened.try_clone().ok()).flatten();
         let mut stored = Stored(opened, self.usage.clone());
         let mut stream = Peek::new(&mut stored);
         // A zip on disk is read in place.
         if file.regular && stream.more() && sniff::content(stream.head()) == Content::Zip {
             return self.zip(item, stored);
         }
-        self.stream(item, &mut stream, large)
+        self.stream(item, &mut stream)
     }
 
     pub fn reader(&mut self, name: String, reader: &mut dyn Read) {
@@ -172,13 +169,13 @@ impl<'a> Walker<'a> {
         self.usage = Usage::new(self.limits, None, self.done.clone());
         let item = Item { path: name.clone(), name, modified: None, named: true, found_parts: 0, live: true, depth: 0 };
         self.is_live = true;
-        let result = self.stream(&item, &mut Stored(reader, self.usage.clone()), None);
+        let result = self.stream(&item, &mut Stored(reader, self.usage.clone()));
         self.end_item(&item, result);
     }
 
     /// Reads a file of an archive. Its failure is its own: the archive goes on.
     pub fn member(&mut self, item: &Item, content: &mut dyn Read) {
-        let result = if self.passes_over(item) { Ok(()) } else { self.stream(item, content, None) };
+        let result = if self.passes_over(item) { Ok(()) } else { self.stream(item, content) };
         self.end_item(item, result);
     }
 
@@ -197,8 +194,7 @@ impl<'a> Walker<'a> {
         self.visitor.progress(self.done.load(Ordering::Relaxed), self.total);
     }
 
-    /// `large` is the file, if the stream is all of a large one.
-    fn stream(&mut self, item: &Item, stream: &mut dyn Read, large: Option<File>) -> io::Result<()> {
+    fn stream(&mut self, item: &Item, stream: &mut dyn Read) -> io::Result<()> {
         let mut stream = Peek::new(stream);
         let enough = |head: &[u8]| head.len() >= sniff::HEAD || (item.live && sniff::is_plainly_text(head));
         stream.fill_until(|head| head.starts_with(&sniff::HOLE) || enough(head));
@@ -217,7 +213,7 @@ impl<'a> Walker<'a> {
             }
             Content::Compressed(codec) => {
                 let mut expanded = decompress::open(codec, stream, self.usage.clone())?;
-                self.stream(&Item { depth: item.depth + 1, ..item.clone() }, &mut expanded, None)
+                self.stream(&Item { depth: item.depth + 1, ..item.clone() }, &mut expanded)
             }
             Content::Tar => self.tar(item, &mut stream),
             Content::Zip => self.spooled_zip(item, &mut stream),
@@ -235,13 +231,13 @@ impl<'a> Walker<'a> {
                 let mut decoded = builder.encoding(Some(encoding)).bom_override(true).strip_bom(true).build(stream);
                 let mut text = Peek::new(&mut decoded as &mut dyn Read);
                 text.fill_until(enough);
-                self.text(item, text, None)
+                self.text(item, text)
             }
-            Content::Text => self.text(item, stream, large.filter(|_| !has_hole)),
+            Content::Text => self.text(item, stream),
         }
     }
 
-    fn text(&mut self, item: &Item, mut text: Peek<&mut dyn Read>, large: Option<File>) -> io::Result<()> {
+    fn text(&mut self, item: &Item, mut text: Peek<&mut dyn Read>) -> io::Result<()> {
         let start = if text.head().starts_with(sniff::UTF8_BOM) { sniff::UTF8_BOM.len() } else { 0 };
         text.consume(start);
         if text.head().is_empty() {
@@ -259,13 +255,9 @@ impl<'a> Walker<'a> {
             return Ok(());
         }
         (info.is_whole_input, info.is_live) = (self.has_one_input && item.named, self.is_live);
-        match (export::detect(&mut text, &info), large) {
-            (None, Some(mut file)) => {
-                file.seek(SeekFrom::Start(start as u64))?;
-                self.visitor.read_large(info, Box::new(self.usage.read_again(file)))
-            }
-            (None, _) => self.visitor.read(info, &mut text),
-            (Some(format), _) => {
+        match export::detect(&mut text, &info) {
+            None => self.visitor.read(info, &mut text),
+            Some(format) => {
                 info.structured &= format.is_kubernetes_list();
                 let mut converted = export::convert(format, text, info.is_whole_input);
                 self.visitor.read(info, &mut converted)

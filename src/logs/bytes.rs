@@ -1,8 +1,5 @@
 //! Quick scans of the short runs of bytes that every line is probed for.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x32, u8x64};
-
 /// ASCII letters and digits, and some punctuation.
 pub(crate) struct Alphabet([bool; 256]);
 
@@ -33,27 +30,11 @@ pub(crate) fn head(text: &str, length: usize) -> &[u8] {
     &text.as_bytes()[..text.len().min(length)]
 }
 
-/// `memchr` for a byte that is usually near the start, where calling it costs more than the search.
-#[inline]
-pub(crate) fn find_near(byte: u8, bytes: &[u8]) -> Option<usize> {
-    let Some((near, far)) = bytes.split_first_chunk::<64>() else { return memchr::memchr(byte, bytes) };
-    match dispatch!(Level::baseline(), simd => u8x64::from_slice(simd, near).simd_eq(byte).to_bitmask()) {
-        0 => Some(near.len() + memchr::memchr(byte, far)?),
-        found => Some(found.trailing_zeros() as usize),
-    }
-}
-
-/// Whether all bytes are ASCII, and none starts a terminal code. Unlike `is_ascii`, it has no slow tail.
+/// Whether all bytes are ASCII, and none starts a terminal code.
 #[inline]
 pub(crate) fn is_plain_ascii(bytes: &[u8]) -> bool {
-    let Some(last) = bytes.last_chunk::<32>() else { return bytes.is_ascii() && !bytes.contains(&0x1b) };
-    dispatch!(Level::baseline(), simd => {
-        let odd = |block: &[u8; 32]| {
-            let block = u8x32::from_slice(simd, block);
-            block.simd_ge(0x80) | block.simd_eq(0x1b)
-        };
-        bytes.as_chunks().0.iter().fold(odd(last), |found, block| found | odd(block)).to_bitmask() == 0
-    })
+    // With no early exit, this compiles to SIMD.
+    !bytes.iter().fold(false, |found, &byte| found | (byte >= 0x80) | (byte == 0x1b))
 }
 
 const ONES: u64 = u64::MAX / 255;
@@ -88,16 +69,6 @@ pub(crate) fn word(text: &str) -> (&str, &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_odd_byte_is_found_wherever_it_stands() {
-        for (length, at) in (0..100).flat_map(|length| (0..=length).map(move |at| (length, at))) {
-            for odd in [0x1b, 0x80, 0xff] {
-                let bytes: Vec<_> = (0..length).map(|place| if place == at { odd } else { 0x7f }).collect();
-                assert_eq!(is_plain_ascii(&bytes), at == length);
-            }
-        }
-    }
 
     #[test]
     fn digits_end_at_any_other_byte() {

@@ -2,7 +2,6 @@
 
 use std::io::{self, Read};
 
-use crossbeam_channel::Sender;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::logs::line::starts_record;
@@ -20,16 +19,9 @@ pub(super) struct Chunk {
     pub bytes: Vec<u8>,
     pub first_line: u64,
     pub lines: u64,
-    /// Where its buffer is wanted back, if not in the common supply.
-    pub home: Option<Sender<Vec<u8>>>,
 }
 
 impl Chunk {
-    /// Whether a long line has made it larger than the rest.
-    pub fn is_oversized(&self) -> bool {
-        self.bytes.len() > LONGEST_LINE / 4 * 3
-    }
-
     /// Whether it ends whatever came before it, unless that is a line still awaiting a piece.
     pub fn stands_alone(&self) -> bool {
         let first_line = self.bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
@@ -46,7 +38,7 @@ pub(super) struct Totals {
 }
 
 pub(super) struct Chunker {
-    /// Past `filled` it holds old bytes, so that reading into it needs no zeroing.
+    /// Past `filled` it is room to read into.
     buffer: Vec<u8>,
     filled: usize,
     /// Where the unfinished line starts in the buffer.
@@ -85,20 +77,6 @@ impl Chunker {
         step - self.filled % step
     }
 
-    /// Goes on in another buffer, and returns the old one.
-    pub fn move_into(&mut self, buffer: Vec<u8>) -> Vec<u8> {
-        self.carry_over(0, buffer)
-    }
-
-    /// Makes `buffer` the buffer, holding what lies past `start`.
-    fn carry_over(&mut self, start: usize, mut buffer: Vec<u8>) -> Vec<u8> {
-        self.filled -= start;
-        self.line_start -= start;
-        buffer.resize(buffer.len().max(self.filled), 0);
-        buffer[..self.filled].copy_from_slice(&self.buffer[start..start + self.filled]);
-        std::mem::replace(&mut self.buffer, buffer)
-    }
-
     /// `bytes` must be shorter than the longest line.
     pub fn append(&mut self, bytes: &[u8]) {
         self.room(bytes.len()).copy_from_slice(bytes);
@@ -108,7 +86,7 @@ impl Chunker {
     /// Appends with one read and no copy. `most` must be less than the longest line.
     pub fn read_from(&mut self, text: &mut dyn Read, most: usize) -> io::Result<usize> {
         // New room must be zeroed, and most files are small.
-        text.read(self.room(most.min(self.buffer.len().max(FIRST_READ)))).inspect(|&count| self.accept(count))
+        text.read(self.room(most.min(self.buffer.capacity().max(FIRST_READ)))).inspect(|&count| self.accept(count))
     }
 
     fn room(&mut self, length: usize) -> &mut [u8] {
@@ -173,19 +151,19 @@ impl Chunker {
         }
     }
 
-    /// Whole lines, ending where another thread can take over. `spare` becomes the buffer.
-    pub fn take_records(&mut self, spare: Vec<u8>) -> Option<Chunk> {
+    /// Whole lines, ending where another thread can take over.
+    pub fn take_records(&mut self) -> Option<Chunk> {
         let newlines = memchr::memrchr_iter(b'\n', &self.buffer[..self.line_start]);
         let lines = newlines.clone().skip(1).zip(newlines).take(CUT_SEARCH).map(|(before, end)| before + 1..end);
         let mut starts = lines.filter(|line| starts_record(&String::from_utf8_lossy(&self.buffer[line.clone()])));
         let end = starts.next().map_or(self.line_start, |line| line.start);
-        self.take(end, spare)
+        self.take(end, self.buffer.len())
     }
 
     /// Every whole line.
     pub fn take_lines(&mut self) -> Option<Chunk> {
         self.end_lines_at_returns();
-        self.take(self.line_start, Vec::new())
+        self.take(self.line_start, 0)
     }
 
     pub fn finish(mut self) -> (Option<Chunk>, Totals) {
@@ -194,15 +172,19 @@ impl Chunker {
         (self.take_lines(), Totals { digest: self.hasher.map_or(0, |hasher| hasher.digest()), ..self.totals })
     }
 
-    fn take(&mut self, end: usize, spare: Vec<u8>) -> Option<Chunk> {
+    /// The bytes before `end`. The rest move to a new buffer of at least `next_size`.
+    fn take(&mut self, end: usize, next_size: usize) -> Option<Chunk> {
         if end == 0 {
             return None;
         }
-        let mut bytes = self.carry_over(end, spare);
+        let mut rest = Vec::with_capacity(next_size);
+        rest.extend_from_slice(&self.buffer[end..self.filled]);
+        (self.filled, self.line_start) = (self.filled - end, self.line_start - end);
+        let mut bytes = std::mem::replace(&mut self.buffer, rest);
         bytes.truncate(end);
         let (first_line, lines) = (self.next_line, count_lines(&bytes));
         self.next_line += lines;
-        Some(Chunk { bytes, first_line, lines, home: None })
+        Some(Chunk { bytes, first_line, lines })
     }
 }
 
@@ -211,7 +193,7 @@ fn has_returns(bytes: &[u8]) -> bool {
 }
 
 fn count_lines(bytes: &[u8]) -> u64 {
-    bytecount::count(bytes, b'\n') as u64 + u64::from(bytes.last().is_some_and(|&last| last != b'\n'))
+    memchr::memchr_iter(b'\n', bytes).count() as u64 + u64::from(bytes.last().is_some_and(|&last| last != b'\n'))
 }
 
 #[cfg(test)]

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crossbeam_channel::{Sender, TrySendError};
-
 use super::chunker::{Chunk, LONGEST_LINE, Totals};
 use super::copies::{Originals, Writer};
 use super::feed::{LatestSection, Message, lock};
@@ -29,7 +27,6 @@ struct OpenSource {
 
 pub(super) struct Collector<'a> {
     recorder: Recorder<'a>,
-    spare_buffers: Sender<Vec<u8>>,
     open: BTreeMap<u32, OpenSource>,
     originals: Originals,
     /// Incomplete ones first.
@@ -40,9 +37,9 @@ pub(super) struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(recorder: Recorder<'a>, spare_buffers: Sender<Vec<u8>>) -> Self {
+    pub fn new(recorder: Recorder<'a>) -> Self {
         let (open, originals, skipped, scanned) = Default::default();
-        Self { recorder, spare_buffers, open, originals, skipped, has_text: false, scanned }
+        Self { recorder, open, originals, skipped, has_text: false, scanned }
     }
 
     pub fn handle(&mut self, message: Message) {
@@ -55,7 +52,7 @@ impl<'a> Collector<'a> {
                 self.scanned.sources.add(info.name, info.modified);
             }
             Message::Chunk(source, chunk) => self.add(source, chunk, None),
-            Message::Dealt(source, outcome) => match outcome.recv() {
+            Message::WithWorker(source, outcome) => match outcome.recv() {
                 Ok(Outcome { chunk, assumed, parser, tally }) => {
                     let holds = self
                         .open
@@ -96,13 +93,6 @@ impl<'a> Collector<'a> {
         self.scanned.sources.count(source, chunk.lines, chunk.bytes.len() as u64);
         self.scanned.lines += chunk.lines;
         self.has_text = self.has_text || !chunk.bytes.trim_ascii_start().is_empty();
-        let unwanted = match chunk.home {
-            _ if chunk.is_oversized() => None,
-            Some(home) => home.try_send(chunk.bytes).err().map(TrySendError::into_inner),
-            None => Some(chunk.bytes),
-        };
-        // A full pool has buffers enough.
-        let _ = unwanted.map(|buffer| self.spare_buffers.try_send(buffer));
     }
 
     fn close(&mut self, source: u32, totals: Totals) {
@@ -190,7 +180,7 @@ mod tests {
         let signatures = Signatures::built_in();
         let recorder =
             Recorder::new(&signatures.index, Scope::default(), Redactor { mask_secrets: true, anonymize: false });
-        let mut collector = Collector::new(recorder, crossbeam_channel::bounded(0).0);
+        let mut collector = Collector::new(recorder);
         let later = Section::of_source(0, Origin { namespace: Some("later".into()), ..Origin::default() }, false);
         let section = Arc::new(Mutex::new(later));
         collector.handle(Message::Open { source: 0, info: SourceInfo::default(), section, is_followed: false });

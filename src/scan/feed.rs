@@ -7,18 +7,16 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use crossbeam_channel::{Receiver, Sender};
 
-use super::buffers::Buffers;
 use super::chunker::{Chunk, Chunker, READ_SIZE, Totals};
-use super::shared_file::{OpenFile, SharedFile};
-use super::worker::{Job, Outcome, Task};
+use super::worker::{Job, Outcome};
 use crate::input::follow::{self, Follower};
 use crate::input::{self, Input, SourceInfo, Visitor};
 use crate::logs::Section;
 use crate::model::report::Skipped;
 
-/// Between looks at followed files, or at whether the scan was stopped.
+/// Between looks at followed files.
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// The section that a source was last known to be in, which a worker assumes is still true.
@@ -33,8 +31,8 @@ pub(super) enum Message {
     },
     /// For the collector to scan itself.
     Chunk(u32, Chunk),
-    /// With a worker.
-    Dealt(u32, Receiver<Outcome>),
+    /// A worker scans it, and will reply here.
+    WithWorker(u32, Receiver<Outcome>),
     Close(u32, Totals),
     Skipped(Skipped),
 }
@@ -58,9 +56,7 @@ pub(super) struct Feed {
     pub shared: Arc<Shared>,
     pub ordered: Sender<Message>,
     /// `None` when there are no workers.
-    pub jobs: Option<Sender<Task>>,
-    pub workers: usize,
-    pub buffers: Buffers,
+    pub jobs: Option<Sender<Job>>,
     pub chunk_size: usize,
     pub sources: u32,
     pub followed: BTreeMap<usize, (u32, SourceInfo, Chunker)>,
@@ -101,13 +97,13 @@ impl Feed {
         (source, section)
     }
 
-    fn deal(&self, source: u32, section: &LatestSection, chunk: Chunk) {
+    fn hand_out(&self, source: u32, section: &LatestSection, chunk: Chunk) {
         let Some(jobs) = self.jobs.as_ref().filter(|_| chunk.stands_alone()) else {
             return self.send(Message::Chunk(source, chunk));
         };
         let (reply, outcome) = crossbeam_channel::bounded(1);
-        if jobs.send(Task::Chunk(Job { chunk, section: section.clone(), reply })).is_ok() {
-            self.send(Message::Dealt(source, outcome));
+        if jobs.send(Job { chunk, section: section.clone(), reply }).is_ok() {
+            self.send(Message::WithWorker(source, outcome));
         }
     }
 
@@ -128,7 +124,7 @@ impl Feed {
 
     fn close(&self, source: u32, section: &LatestSection, chunker: Chunker) {
         let (rest, totals) = chunker.finish();
-        rest.into_iter().for_each(|chunk| self.deal(source, section, chunk));
+        rest.into_iter().for_each(|chunk| self.hand_out(source, section, chunk));
         self.send(Message::Close(source, totals));
     }
 
@@ -156,37 +152,13 @@ impl Visitor for Feed {
             if let Some((_, chunker)) =
                 lock(&self.shared.reading).as_mut().filter(|(_, chunker)| chunker.len() >= self.chunk_size)
             {
-                let chunk = chunker.take_records(self.buffers.take());
-                chunk.into_iter().for_each(|chunk| self.deal(source, &section, chunk));
+                let chunk = chunker.take_records();
+                chunk.into_iter().for_each(|chunk| self.hand_out(source, &section, chunk));
             }
         };
         let mut reading = lock(&self.shared.reading);
         reading.take().into_iter().for_each(|(_, chunker)| self.close(source, &section, chunker));
         outcome
-    }
-
-    fn read_large(&mut self, info: SourceInfo, mut text: Box<dyn Read + Send>) -> io::Result<()> {
-        let Some(jobs) = self.jobs.clone() else { return self.read(info, &mut text) };
-        let (chunker, chunk_size) = (Chunker::new(!info.is_whole_input), self.chunk_size);
-        let (source, section) = self.open(info, false);
-        let (ordered, (ended, ending)) = (self.ordered.clone(), crossbeam_channel::bounded(1));
-        let file = OpenFile { text, chunker, chunk_size, source, section: section.clone(), ordered, ended };
-        // Sending fails only if the workers have gone, which is found below.
-        let _ = std::iter::repeat_n(Arc::new(SharedFile::new(file)), self.workers)
-            .try_for_each(|file| jobs.send(Task::File(file)).ok());
-        while !self.cancelled() {
-            match ending.recv_timeout(PAUSE) {
-                Ok((chunker, outcome)) => {
-                    self.close(source, &section, chunker);
-                    return outcome;
-                }
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => {
-                    return Err(io::Error::other("reading stopped early, which is a bug in logtriage"));
-                }
-            }
-        }
-        Ok(())
     }
 
     fn skipped(&mut self, skipped: Skipped) {

@@ -1,7 +1,6 @@
 //! Runs the stages over the inputs: one thread walks them, workers match, and the caller's collects.
 
 mod bounds;
-mod buffers;
 mod chunker;
 mod collector;
 mod copies;
@@ -10,7 +9,6 @@ mod lines;
 mod live;
 mod options;
 mod replay;
-mod shared_file;
 #[cfg(test)]
 mod tests;
 mod watch;
@@ -34,7 +32,6 @@ use crate::matching::Index;
 use crate::model::report::Report;
 use crate::redact::Redactor;
 use crate::report::{self, Presentation};
-use buffers::Buffers;
 use collector::Collector;
 use feed::{Feed, Message, Shared};
 use watch::Watch;
@@ -112,38 +109,24 @@ impl Pass<'_> {
             threads => threads.min(MOST_THREADS),
         };
         // Enough to keep the workers busy while the collector scans a chunk again.
-        let most_queued = threads + 14;
-        let (ordered, messages) = bounded(most_queued);
+        let (ordered, messages) = bounded(threads + 14);
         // And while the reader waits for a core.
         let (jobs, work) = bounded(threads + 6);
-        let (spare, spare_buffers) = bounded(most_queued);
         let shared = Arc::new(Shared::default());
         let (followed, scratch) = Default::default();
         let jobs = (threads > 1).then_some(jobs);
-        let supply = || Buffers::new(spare_buffers.clone(), chunk_size);
-        let feed = Feed {
-            shared: shared.clone(),
-            ordered,
-            jobs,
-            workers: threads,
-            buffers: supply(),
-            chunk_size,
-            sources: 0,
-            followed,
-            scratch,
-        };
+        let feed = Feed { shared: shared.clone(), ordered, jobs, chunk_size, sources: 0, followed, scratch };
         let recorder = || Recorder::new(self.index, scope.clone(), self.redactor());
         thread::scope(|workers| {
             let (_running, stopped) = bounded(0);
             for _ in (0..threads).filter(|_| threads > 1) {
-                let (work, stopped, buffers) = (work.clone(), stopped.clone(), supply());
-                thread::Builder::new()
-                    .spawn_scoped(workers, move || worker::work(&work, &stopped, &buffers, recorder()))?;
+                let (work, stopped) = (work.clone(), stopped.clone());
+                thread::Builder::new().spawn_scoped(workers, move || worker::work(&work, &stopped, recorder()))?;
             }
             drop(work);
             // Not always joined: after a stop it may be blocked on a pipe for ever.
             let reader = thread::Builder::new().spawn(move || feed.run(inputs, follow))?;
-            let mut collector = Collector::new(recorder(), spare);
+            let mut collector = Collector::new(recorder());
             let has_ended = self.collect(&mut collector, &messages, &shared, observer);
             shared.cancelled.store(true, Ordering::Relaxed);
             if has_ended && reader.join().is_err() {

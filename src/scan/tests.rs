@@ -128,7 +128,7 @@ fn threads_and_chunk_size_change_nothing() {
     outcome.unwrap();
 }
 
-/// Large enough for the workers to read it themselves, with a stretch that only the collector can scan.
+/// Many chunks, with a stretch that only the collector can scan.
 fn large_file() -> tempfile::NamedTempFile {
     let (samples, long) = (samples().concat(), "x".repeat(3 << 19));
     let text = ["\u{feff}", &QUIET.repeat(9000), &samples, &"no header\n".repeat(9000), &long, "\n", &samples, "cut"];
@@ -139,7 +139,7 @@ fn large_file() -> tempfile::NamedTempFile {
 }
 
 #[test]
-fn workers_that_read_a_file_themselves_find_what_one_reader_does() {
+fn workers_find_in_a_large_file_what_one_thread_does() {
     let (signatures, file) = (Signatures::built_in(), large_file());
     let [alone, two, many] = [1, 2, 7].map(|threads| {
         scan(&signatures, vec![Input::Path(file.path().into())], &options(threads, 1 << 12), &mut ()).unwrap()
@@ -150,7 +150,7 @@ fn workers_that_read_a_file_themselves_find_what_one_reader_does() {
 }
 
 #[test]
-fn a_stop_ends_workers_that_wait_to_queue_what_they_have_read() {
+fn a_stop_ends_a_scan_whose_queues_are_full() {
     struct SlowThenStop;
     impl Observer for SlowThenStop {
         fn should_stop(&self) -> bool {

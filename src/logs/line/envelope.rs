@@ -149,11 +149,6 @@ fn cloudwatch_stream(text: &str) -> Option<Peeled<'_>> {
     id.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| Peeled { component, ..Peeled::around(rest) })
 }
 
-/// The message of a syslog or journal line, with no work spent on its names.
-pub(super) fn after_syslog(text: &str) -> Option<&str> {
-    syslog(text).map(|peeled| peeled.rest)
-}
-
 #[inline(always)]
 fn syslog(text: &str) -> Option<Peeled<'_>> {
     let (time, rest) = clock::syslog(text)?;

@@ -1,6 +1,6 @@
 //! Recognises the start of a log record, and its level.
 
-use crate::logs::bytes::{Alphabet, find_near};
+use crate::logs::bytes::Alphabet;
 use crate::logs::clock;
 use crate::model::{Level, Stamp};
 
@@ -64,7 +64,7 @@ pub(super) fn klog_parts(text: &str) -> Option<(Level, &str)> {
         b'E' => Level::Error,
         _ => Level::Fatal,
     };
-    let end = find_near(b']', text.as_bytes())? + 1;
+    let end = memchr::memchr(b']', text.as_bytes())? + 1;
     Some((level, text.get(end + usize::from(text.as_bytes().get(end) == Some(&b' '))..)?))
 }
 

@@ -10,7 +10,7 @@ mod viewer;
 
 use std::borrow::Cow;
 
-pub(crate) use clean::{straighten, unescape_into};
+pub(crate) use clean::unescape_into;
 pub(crate) use header::{guess_level, is_exception, starts_with_any_case};
 pub(crate) use stern::{Banners, looks_like_pod};
 

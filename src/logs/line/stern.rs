@@ -21,10 +21,6 @@ impl Banners {
         names.rsplit(' ').next()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn add(&mut self, pod: &str) {
         // Generated names are recognised without a banner.
         if self.0.len() < MOST_BANNERS && is_name(pod) && !has_generated_suffix(pod) {
