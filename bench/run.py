@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
-"""Times logtriage against ripgrep on one corpus, and prints a Markdown table.
+"""Prints logtriage's time and memory on generated logs and clusters, each at two sizes, as a Markdown table.
 
-Needs ripgrep 14 or later, GNU time, and room in the temporary folder for about fifteen times the corpus.
+Fails if the one fault in an input is not reported, or if any of the input is left unread.
+Needs GNU time and ripgrep, and about 2 GB in the temporary folder.
 """
-
-from __future__ import annotations
 
 import argparse
 import itertools
@@ -18,227 +17,241 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
 
 ROOT = Path(__file__).resolve().parent.parent
-YARDSTICK = ["rg", "--no-config", "-c", "-i", "error|fail|fatal|panic"]
-MB = 1_000_000
-LINES_PER_SAMPLE_LINE = 200
+GREP = ["rg", "--no-config", "-uuu", "-c", "-i", "error|fail|fatal|panic"]
+START = datetime(2026, 3, 1, tzinfo=UTC)
+CREATED, NOW = "2026-03-01T09:00:00Z", "2026-03-01T10:00:00Z"
 NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
+NOUNS = ["cart", "order", "invoice", "stock", "price", "user", "token", "parcel", "review", "coupon", "refund"]
+VERBS = ["stored", "loaded", "queued", "checked", "sent", "merged", "renewed", "listed", "indexed", "closed"]
 
-HEALTHY = [
-    'I{klog}       1 httplog.go:132] "HTTP" verb="GET" URI="/api/v1/namespaces/shop/pods/{pod}" resp=200',
-    'I{klog}       1 replica_set.go:679] "Finished syncing" kind="ReplicaSet" key="shop/{pod}" duration="41µs"',
-    '{{"level":"info","ts":"{iso}","caller":"api/orders.go:88","msg":"order stored","peer":"{ip}"}}',
-    'time="{iso}" level=info msg="request served" client={ip} path=/cart status=200',
-    "{iso} INFO  [worker-3] c.e.shop.Billing - invoice sent for {pod}",
+# Each holds a random id, so no two lines are alike even with their digits masked.
+ROUTINE = [
+    'I{klog}       1 httplog.go:132] "HTTP" verb="GET" URI="/api/v1/{noun}s/{pod}" audit-ID="{id}" resp=200',
+    'I{klog}       1 sync.go:679] "Finished syncing" kind="{noun}" key="shop/{pod}" uid="{id}" duration="41µs"',
+    '{{"level":"info","ts":"{iso}","caller":"api/{noun}.go:88","msg":"{noun} {verb}","peer":"{ip}","trace":"{id}"}}',
+    'time="{iso}" level=info msg="{noun} {verb}" client={ip} path=/{noun}/{id} status=200',
+    "{iso} INFO  [worker-3] c.e.shop.Billing - {noun} {id} {verb} for {pod}",
 ]
-FAULTY = [
-    (
-        'E{klog}       1 pod_workers.go:1301] "Error syncing pod, skipping" err="failed to \\"StartContainer\\" for '
-        '\\"app\\" with CrashLoopBackOff: \\"back-off 5m0s restarting failed container=app\\"" pod="shop/{pod}"'
-    ),
-    '{{"level":"error","ts":"{iso}","msg":"call failed","error":"dial tcp {ip}:8080: connect: connection refused"}}',
-    'time="{iso}" level=error msg="write /var/log/{pod}.log: no space left on device"',
+OCCASIONAL = [
+    'time="{iso}" level=warning msg="slow {noun} lookup" trace={id}',
+    '{{"level":"error","ts":"{iso}","msg":"{noun} was not {verb}","trace":"{id}"}}',
+    "I{klog}       1 request.go:700] Waited for 1.1s due to client-side throttling, not priority and fairness: {id}",
+]
+LOG_FAULT = 'time="{iso}" level=error msg="write /var/lib/ledger/{id}: no space left on device"'
+PASTE_FAULT = "flag provided but not defined: -metrics-path"
+BAD_SERVICE = "misrouted"
+
+# The proportions of the largest cluster that Kubernetes supports: 150,000 pods on 5,000 nodes.
+PODS_PER_NODE = 30
+PODS_PER_APP = 10
+APPS_PER_NAMESPACE = 15
+EVENTS_PER_POD = 1_000_000 / 150_000
+LOGS_PER_POD = 100_000 / 150_000
+EVENTS = [
+    ("Scheduled", "Successfully assigned the pod to a node"),
+    ("Pulled", 'Container image "registry.example/web:1" already present on machine'),
+    ("Created", "Created container web"),
+    ("Started", "Started container web"),
 ]
 
 
-@dataclass(frozen=True)
-class Work:
-    """A command, and the file to pipe into it, if any."""
-
-    command: Sequence[str | Path]
-    piped: Path | None = None
+def suffix(number: int) -> str:
+    """Five characters like those that Kubernetes adds to a name, different for each number."""
+    return "".join(NAME_LETTERS[number // len(NAME_LETTERS) ** place % len(NAME_LETTERS)] for place in range(5))
 
 
-@dataclass(frozen=True)
-class Timing:
-    best: float
-    median: float
-    peak_mib: float
-
-    def __str__(self) -> str:
-        return f"{self.best * 1000:.0f} / {self.median * 1000:.0f}"
+def address(number: int) -> str:
+    return f"10.{number >> 16 & 255}.{number >> 8 & 255}.{number & 255}"
 
 
-def filled(formats: Sequence[str], variety: int) -> Iterator[str]:
-    """Endless lines with rising times, about `variety` pods and addresses."""
+def log_lines(rare: Sequence[str] = OCCASIONAL) -> Iterator[str]:
+    """Endless lines with rising times. One in fifty is of the `rare` formats."""
     chance = random.Random(1)
-    pods = ["web-6d5f7c9b8d-" + "".join(chance.choices(NAME_LETTERS, k=5)) for _ in range(variety)]
-    start = datetime(2026, 3, 1, tzinfo=UTC)
+    pods = [f"web-6d5f7c9b8d-{suffix(number)}" for number in range(500)]
     for second in itertools.count():
-        now = start + timedelta(seconds=second)
+        now = START + timedelta(seconds=second)
         klog, iso = f"{now:%m%d %H:%M:%S}", f"{now:%Y-%m-%dT%H:%M:%S}"
-        for micros in range(0, 1_000_000, 9973):
-            n = chance.randrange(variety)
-            ip = f"10.{n >> 16}.{n >> 8 & 255}.{n & 255}"
-            yield chance.choice(formats).format(
-                klog=f"{klog}.{micros:06}", iso=f"{iso}.{micros:06}Z", pod=pods[n], ip=ip
+        for place in range(500):
+            yield chance.choice(ROUTINE if place % 50 else rare).format(
+                klog=f"{klog}.{place * 2000:06}",
+                iso=f"{iso}.{place * 2000:06}Z",
+                id=f"{chance.getrandbits(128):032x}",
+                noun=chance.choice(NOUNS),
+                verb=chance.choice(VERBS),
+                pod=chance.choice(pods),
+                ip=address(chance.getrandbits(12)),
             )
 
 
-def mostly_healthy() -> Iterator[str]:
-    """Routine lines, with the samples' log lines spread thinly among them."""
-    logs = sorted((ROOT / "samples").rglob("*.log"))
-    routine = filled(HEALTHY, variety=500)
-    for line in itertools.cycle(line for log in logs for line in log.read_text(encoding="utf-8").splitlines()):
-        yield line
-        yield from itertools.islice(routine, LINES_PER_SAMPLE_LINE)
-
-
-def as_json_file(corpus: Path) -> Iterator[str]:
-    """Each line as docker's json-file driver stores it."""
-    with corpus.open(encoding="utf-8", errors="replace", newline="\n") as lines:
-        for line, stamp in zip(lines, filled(["{iso}"], variety=1)):
-            yield f'{{"log":{json.dumps(line, ensure_ascii=False)},"stream":"stderr","time":"{stamp}"}}'
-
-
-def namespace(apps: int) -> Iterator[str]:
-    """kubectl's JSON for a healthy namespace in which each app has a pod and a Service, and calls the next app."""
-    items = []
-    for n in range(apps):
-        metadata = {"name": f"app{n}", "namespace": "shop", "resourceVersion": "1", "labels": {"app": f"app{n}"}}
-        env = [{"name": "NEXT_URL", "value": f"http://app{(n + 1) % apps}:80"}]
-        pod = {"containers": [{"name": "web", "env": env, "ports": [{"containerPort": 8080}]}]}
-        ready = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
-        service = {"selector": {"app": f"app{n}"}, "ports": [{"port": 80, "targetPort": 8080}]}
-        items.append({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod, "status": ready})
-        items.append({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": service})
-    yield "$ kubectl -n shop get pods,services -o json"
-    yield json.dumps({"apiVersion": "v1", "items": items, "kind": "List"}, indent=4)
-
-
-def write(path: Path, lines: Iterable[str], size: float = float("inf")) -> Path:
+def write_log(path: Path, size: float) -> None:
+    """A log whose disk fills up in the last hundredth."""
+    formats = list(OCCASIONAL)
     with path.open("wb") as file:
-        for line in lines:
-            size -= file.write(line.encode() + b"\n")
-            if size <= 0:
-                break
-    return path
+        written = 0
+        for line in log_lines(formats):
+            written += file.write(line.encode() + b"\n")
+            if written >= size:
+                return
+            if written >= 0.99 * size and LOG_FAULT not in formats:
+                formats.append(LOG_FAULT)
 
 
-def repeat(path: Path, corpus: Path, times: int) -> Path:
-    with path.open("wb") as file:
-        for _ in range(times):
-            with corpus.open("rb") as source:
-                shutil.copyfileobj(source, file)
-    return path
+def api_object(kind: str, namespace: str | None, name: str, labels: Json, **fields: Any) -> Json:
+    metadata = {"name": name, "labels": labels, "resourceVersion": "1", "creationTimestamp": CREATED}
+    if namespace:
+        metadata["namespace"] = namespace
+    return {"apiVersion": "v1", "kind": kind, "metadata": metadata, **fields}
 
 
-def run(work: Work, wrapper: Sequence[str | Path] = ()) -> float:
-    """Runs once, and returns the wall time in seconds."""
-    start = time.perf_counter()
-    cat = subprocess.Popen(["cat", work.piped], stdout=subprocess.PIPE) if work.piped else None
-    stdin = cat.stdout if cat else subprocess.DEVNULL
-    done = subprocess.run(
-        [*wrapper, *work.command], stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
+def write_list(path: Path, kind: str, items: Iterable[Json]) -> None:
+    path.write_text(json.dumps({"kind": f"{kind}List", "apiVersion": "v1", "items": list(items)}, indent=4))
+
+
+def ready() -> list[Json]:
+    return [{"type": "Ready", "status": "True", "lastTransitionTime": CREATED}]
+
+
+def pod(namespace: str, app: str, callee: str, number: int) -> Json:
+    container = {
+        "name": "web",
+        "image": "registry.example/web:1",
+        "env": [{"name": "NEXT_URL", "value": f"http://{callee}:80"}],
+        "ports": [{"containerPort": 8080}],
+    }
+    running = {"name": "web", "ready": True, "restartCount": 0, "state": {"running": {"startedAt": CREATED}}}
+    spec = {"nodeName": f"node-{number // PODS_PER_NODE}", "containers": [container]}
+    status = {"phase": "Running", "podIP": address(number), "conditions": ready(), "containerStatuses": [running]}
+    return api_object("Pod", namespace, f"{app}-6d5f7c9b8d-{suffix(number)}", {"app": app}, spec=spec, status=status)
+
+
+def service(namespace: str, app: str) -> Json:
+    port = {"port": 80, "targetPort": 8081 if app == BAD_SERVICE else 8080}
+    return api_object("Service", namespace, app, {}, spec={"selector": {"app": app}, "ports": [port]})
+
+
+def events(namespace: str, pods: Sequence[Json]) -> Iterator[Json]:
+    for number in range(round(len(pods) * EVENTS_PER_POD)):
+        name = pods[number % len(pods)]["metadata"]["name"]
+        reason, message = EVENTS[number // len(pods) % len(EVENTS)]
+        about = {"kind": "Pod", "namespace": namespace, "name": name}
+        fields = {"involvedObject": about, "type": "Normal", "reason": reason, "message": message}
+        yield api_object("Event", namespace, f"{name}.{number:x}", {}, lastTimestamp=CREATED, **fields)
+
+
+def write_namespace(folder: Path, first_pod: int, has_fault: bool, lines: Iterator[str]) -> None:
+    """Each app calls the next. With `has_fault`, the second one's Service has the wrong target port."""
+    namespace = folder.name
+    apps = [BAD_SERVICE if has_fault and place == 1 else f"app{place}" for place in range(APPS_PER_NAMESPACE)]
+    pods = [
+        pod(namespace, app, apps[(place + 1) % len(apps)], first_pod + place * PODS_PER_APP + replica)
+        for place, app in enumerate(apps)
+        for replica in range(PODS_PER_APP)
+    ]
+    folder.mkdir()
+    write_list(folder / "pods.json", "Pod", pods)
+    write_list(folder / "services.json", "Service", (service(namespace, app) for app in apps))
+    write_list(folder / "events.json", "Event", events(namespace, pods))
+    refused = f'time="{NOW}" level=error msg="dial tcp {BAD_SERVICE}:80: connect: connection refused"'
+    for place, writer in enumerate(pods[: round(len(pods) * LOGS_PER_POD)]):
+        name = writer["metadata"]["name"]
+        log = list(itertools.islice(lines, 10)) + [refused] * (20 if has_fault and place < PODS_PER_APP else 0)
+        marker = f"logs for container web of pod {namespace}/{name} ===="
+        (folder / name).mkdir()
+        (folder / name / "logs.txt").write_text("\n".join([f"==== START {marker}", *log, f"==== END {marker}\n"]))
+
+
+def write_cluster(folder: Path, pods: int) -> None:
+    """In the layout of `kubectl cluster-info dump --output-directory`."""
+    folder.mkdir()
+    names = (f"node-{number}" for number in range(pods // PODS_PER_NODE))
+    nodes = (api_object("Node", None, name, {}, spec={}, status={"conditions": ready()}) for name in names)
+    write_list(folder / "nodes.json", "Node", nodes)
+    starts, lines = range(0, pods, PODS_PER_APP * APPS_PER_NAMESPACE), log_lines(ROUTINE)
+    for start in starts:
+        write_namespace(folder / f"team-{start:06}", start, start == starts[-1], lines)
+
+
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+    output: bytes
+
+
+def run(command: Sequence[str | Path]) -> Run:
+    """GNU time measures the memory, since a child of Python inherits Python's own peak."""
+    with tempfile.NamedTemporaryFile("r") as usage:
+        start = time.perf_counter()
+        timed = ["time", "-f", "%U %S %M", "-o", usage.name, *map(str, command)]
+        done = subprocess.run(timed, capture_output=True, check=False)
+        seconds = time.perf_counter() - start
+        if done.returncode not in (0, 1):
+            sys.exit(f"{command[0]} exited with {done.returncode}: {done.stderr.decode(errors='replace')}")
+        user, system, peak_kib = map(float, usage.read().split()[-3:])
+    return Run(seconds, user + system, peak_kib / 1024, done.stdout)
+
+
+def row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def measure(name: str, binary: Path, path: Path, fault: str, runs: int) -> None:
+    """`fault` is a word that an open incident's summary must hold."""
+    pairs = [(run([binary, "-o", "json", path]), run([*GREP, path])) for _ in range(runs)]
+    report = json.loads(pairs[0][0].output)
+    if not any(fault in incident["summary"] and incident["status"] != "recovered" for incident in report["incidents"]):
+        sys.exit(f"{name}: no open incident names {fault}")
+    if gaps := [skipped["reason"] for skipped in report["coverage"]["skipped"] if skipped["incomplete"]]:
+        sys.exit(f"{name}: not all was read: {gaps}")
+    row(
+        name,
+        f"{report['coverage']['bytes'] / 1e6:,.0f}",
+        f"{statistics.median(ours.seconds for ours, _ in pairs):.2f}",
+        f"{statistics.median(ours.cpu_seconds for ours, _ in pairs):.2f}",
+        f"{max(ours.peak_mib for ours, _ in pairs):,.0f}",
+        f"{statistics.median(grep.seconds for _, grep in pairs):.2f}",
     )
-    seconds = time.perf_counter() - start
-    if cat:
-        cat.communicate()
-    # 1 is "incidents found" or "no match", and 3 "input incomplete". For xz any of them is a failure.
-    if done.returncode not in ((0,) if work.command[0] == "xz" else (0, 1, 3)):
-        sys.exit(f"{work.command[0]} exited with {done.returncode}: {done.stderr.decode(errors='replace')}")
-    return seconds
 
 
-def peak_mib(work: Work) -> float:
-    """GNU time does the measuring, since a child of Python inherits Python's own peak."""
-    with tempfile.NamedTemporaryFile("r") as result:
-        run(work, ["time", "-f", "%M", "-o", result.name])
-        return int(result.read().split()[-1]) / 1024
-
-
-def measure(works: Sequence[Work], runs: int) -> list[Timing]:
-    """The untimed run for memory fills the page cache. Timed runs alternate, so that noise falls on all alike."""
-    peaks = [peak_mib(work) for work in works]
-    rounds = [[run(work) for work in works] for _ in range(runs)]
-    return [Timing(min(times), statistics.median(times), peak) for times, peak in zip(zip(*rounds), peaks)]
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def benchmark(binary: Path, corpus: Path, options: argparse.Namespace, scratch: Path) -> None:
-    def compare(name: str, ours: Work, theirs: Work, goal: str) -> Timing:
-        timing, yardstick = measure([ours, theirs], options.runs)
-        row(name, timing, yardstick, f"{timing.best / yardstick.best:.1f}x", goal, f"{timing.peak_mib:.0f}")
-        return timing
-
-    def on_file(name: str, file: Path, goal: str) -> Timing:
-        return compare(name, Work([binary, file]), Work([*YARDSTICK, file]), goal)
-
-    version = subprocess.run(["rg", "--version"], capture_output=True, text=True, check=True).stdout.splitlines()[0]
-    print(f"{corpus.stat().st_size / MB:.1f} MB, {os.cpu_count()} cores, {version}, {options.runs} runs.")
-    print("Times are best / median; results use the best.\n")
-    row("Work", "logtriage, ms", "Yardstick, ms", "Result", "Goal / stretch", "Peak, MiB")
-    row(*["---"] * 6)
-
-    once = on_file("One file", corpus, "3x / 1x")
-    compare("A pipe", Work([binary], corpus), Work([*YARDSTICK, "-"], corpus), "4x / 1.5x")
-    on_file("Docker json-file", write(scratch / "wrapped.log", as_json_file(corpus)), "5x / 2x")
-
-    for name, variety in [("A storm, repeated messages", 1), ("A storm, varying pods and addresses", 5000)]:
-        storm = write(scratch / "storm.log", filled(FAULTY, variety), corpus.stat().st_size)
-        timing, yardstick = measure([Work([binary, storm]), Work([*YARDSTICK, storm])], options.runs)
-        speed = f"{storm.stat().st_size / MB / timing.best:.0f} MB/s"
-        row(name, timing, yardstick, speed, "100 / 300 MB/s", f"{timing.peak_mib:.0f}")
-
-    if archive := options.archive:
-        compare("A .tar.xz, against xz", Work([binary, archive]), Work(["xz", "-T1", "-dc", archive]), "3x / 1.2x")
-
-    [timing] = measure([Work([binary, write(scratch / "objects.json", namespace(5000))])], options.runs)
-    row("5,000 pods and their Services", timing, "", f"{timing.best * 1000:.0f} ms", "", f"{timing.peak_mib:.0f}")
-
-    sample = sorted((ROOT / "samples/lab-etcd-quota").iterdir())
-    lines = (line for file in sample for line in file.read_text(encoding="utf-8").splitlines())
-    paste = write(scratch / "paste.txt", lines, 5000)
-    [timing] = measure([Work([binary], paste)], 4 * options.runs)
-    row("A 5 KB paste", timing, "", f"{timing.best * 1000:.0f} ms", "40 / 15 ms", f"{timing.peak_mib:.0f}")
-
-    [timing] = measure([Work([binary, repeat(scratch / "tenfold.log", corpus, 10)])], options.runs)
-    growth = f"{timing.best / once.best:.1f}x one file"
-    row("Ten times the input", timing, "", growth, "11x, same memory", f"{timing.peak_mib:.0f}")
-
-
-def require(parser: argparse.ArgumentParser, files: Iterable[Path | None], tools: Iterable[str]) -> None:
-    for file in files:
-        if file and not file.is_file():
-            parser.error(f"{file} is not a file")
-    for tool in tools:
-        if not shutil.which(tool):
-            parser.error(f"{tool} is not on the PATH")
-
-
-def chosen_binary(parser: argparse.ArgumentParser, given: Path | None) -> Path:
-    """The one given, or else a fresh release build."""
-    require(parser, [given], [] if given else ["cargo"])
-    if given:
-        return given.resolve()
+def release_build() -> Path:
     subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     return ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/logtriage"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", nargs="?", type=Path, help="a plain log file (default: generated from samples/)")
-    parser.add_argument("--megabytes", type=float, default=100, help="size of a generated corpus (default: 100)")
     parser.add_argument("--binary", type=Path, help="the logtriage to time (default: a fresh release build)")
-    parser.add_argument("--archive", type=Path, help="also time this .tar.xz against xz -T1 -dc")
-    parser.add_argument("--runs", type=int, default=5, help="timed runs of each command (default: 5)")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size, as in 0.01 for a quick try")
+    parser.add_argument("--runs", type=int, default=3, help="the median of this many runs is given (default: 3)")
     options = parser.parse_args()
-    if options.runs < 1:
-        parser.error("--runs must be at least 1")
-    require(parser, [options.corpus, options.archive], ["rg", "time", *(["xz"] if options.archive else [])])
+    if options.runs < 1 or options.scale < 0.01:
+        parser.error("--runs must be at least 1, and --scale at least 0.01")
+    for tool in ["rg", "time"]:
+        if not shutil.which(tool):
+            parser.error(f"{tool} is not on the PATH")
+    binary = options.binary.resolve() if options.binary else release_build()
 
-    binary = chosen_binary(parser, options.binary)
-    with tempfile.TemporaryDirectory(prefix="logtriage-bench-") as folder:
-        scratch = Path(folder)
-        corpus = options.corpus or write(scratch / "corpus.log", mostly_healthy(), options.megabytes * MB)
-        benchmark(binary, corpus, options, scratch)
+    row("Input", "MB", "Seconds", "CPU seconds", "Peak memory, MiB", "ripgrep, seconds")
+    row(*["---"] * 6)
+    with tempfile.TemporaryDirectory(prefix="logtriage-bench-") as scratch:
+        log, cluster = Path(scratch, "app.log"), Path(scratch, "cluster")
+        log.write_text("\n".join([*itertools.islice(log_lines(), 30), PASTE_FAULT, ""]))
+        measure("A paste of 31 lines", binary, log, "-metrics-path", options.runs)
+        for megabytes in [100 * options.scale, 1000 * options.scale]:
+            write_log(log, megabytes * 1e6)
+            measure(f"A log of {megabytes:,.0f} MB", binary, log, "/var/lib/ledger", options.runs)
+        log.unlink()
+        for pods in [round(15_000 * options.scale), round(150_000 * options.scale)]:
+            write_cluster(cluster, pods)
+            measure(f"A cluster of {pods:,} pods", binary, cluster, BAD_SERVICE, options.runs)
+            shutil.rmtree(cluster)
 
 
 if __name__ == "__main__":
