@@ -1,215 +1,320 @@
-//! Finds the values of sensitive fields in any syntax, and tells them from the colons in error messages.
+//! Finds the value that belongs to a secret-like name, in any syntax, and tells it from the rest of an error message.
 
 use std::ops::Range;
 
-use serde::Deserialize;
-use smallvec::SmallVec;
+use super::names::{KEY_PURPOSES, Kind};
+use super::shapes;
+use super::syntax::{QUOTES, Word, bare, follows_closing_quote, quoted, rest_of_line};
 
-/// How far back a name, or the clause around it, is looked for. Keeps the work linear.
-const LOOK_BACK: usize = 80;
-const PUNCTUATION: [char; 5] = ['.', ',', ')', ':', ';'];
+/// Words that make what follows a colon the next part of an error.
+const FAILURES: &[&str] =
+    &["bad", "can't", "cannot", "could not", "couldn't", "error", "fail", "invalid", "missing", "unable", "wrong"];
+/// Keys with these in their name look something up, so a UUID or a hash in one is no secret.
+const LOOKUP_KEYS: &[&str] =
+    &["cache", "dedup", "group", "idempoten", "lock", "object", "partition", "primary", "row", "snapshot"];
+const AUTHORIZATION_SCHEMES: &[&str] = &["apikey", "basic", "bearer", "negotiate", "token"];
 
-/// The word lists, which `rules.toml` explains.
-#[derive(Deserialize)]
-pub(super) struct Fields {
-    passwords: Vec<String>,
-    tokens: Vec<String>,
-    secrets: Vec<String>,
-    keys: Vec<String>,
-    plain: Vec<String>,
-    failures: Vec<String>,
-    #[cfg(test)]
-    pub masks: Vec<String>,
+pub(super) fn secret_named_by(word: Word) -> Option<Range<usize>> {
+    let secret = if word.ends_with_any(&["value"]) {
+        value_of_pair(word).or_else(|| Field::new(word)?.secret())
+    } else if word.text() == "IDENTIFIED" || (word.text() == "identified" && word.before().contains("user ")) {
+        // SQL: `IDENTIFIED BY 'x'` or `IDENTIFIED WITH plugin BY 'x'`.
+        let by = [word.next(), word.next().next().next()].into_iter().find(|word| word.is_any(&["by"]))?;
+        let is_quoted = by.after().trim_start().starts_with(QUOTES);
+        let is_secret = |value: &&str| is_quoted || Kind::Password.is_secret_in_prose(value);
+        by.next_argument().filter(is_secret).filter(|value| !shapes::is_placeholder(value))
+    } else {
+        Field::new(word)?.secret()
+    };
+    secret.map(|secret| word.at(secret).range())
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Class {
-    Password,
-    Token,
-    Secret,
-    Key,
+/// A secret-like name.
+#[derive(Clone, Copy)]
+struct Field<'a> {
+    name: Word<'a>,
+    kind: Kind,
 }
 
-/// The name before a `:` or `=`.
-struct Name<'a> {
-    text: &'a str,
-    before: &'a str,
-    quoted: bool,
-}
-
-impl Fields {
-    /// Where the secrets are.
-    pub fn find(&self, text: &str) -> Vec<Range<usize>> {
-        let mut found: Vec<Range<usize>> = Vec::new();
-        for at in memchr::memchr2_iter(b':', b'=', text.as_bytes()) {
-            if found.last().is_none_or(|last| last.end <= at) {
-                found.extend(self.secret_after(text, at));
+impl<'a> Field<'a> {
+    fn new(name: Word<'a>) -> Option<Self> {
+        let kind = match Kind::of(name.text()) {
+            Some(Kind::Key)
+                if name.is_any(&["key"]) && name.before().ends_with(' ') && name.previous().is_any(KEY_PURPOSES) =>
+            {
+                Kind::Token
             }
-        }
-        found
-    }
 
-    /// Whether a value that is known to belong to this name is a secret.
-    pub fn is_secret(&self, name: &str, value: &str) -> bool {
-        self.class(name).is_some_and(|class| self.is_secret_of(class, value))
-    }
-
-    fn class(&self, name: &str) -> Option<Class> {
-        let letters: SmallVec<[u8; LOOK_BACK]> =
-            name.bytes().filter(u8::is_ascii_alphabetic).map(|byte| byte.to_ascii_lowercase()).collect();
-        let ends_in = |words: &[String]| {
-            words.iter().map(String::as_bytes).any(|word| word.last() == letters.last() && letters.ends_with(word))
+            // A parser's token.
+            Some(Kind::Token) if name.previous().is_any(&["unexpected"]) => Kind::Key,
+            Some(Kind::Secret) if is_in_query(name) => Kind::Password,
+            Some(Kind::Key) if is_in_query(name) && name.ends_with_any(&["sig", "signature", "credential"]) => {
+                Kind::Token
+            }
+            Some(kind) => kind,
+            // InfluxDB's `u=name&p=password`, and OAuth's `code`.
+            None if name.is_any(&["p"]) && is_in_query(name) && name.previous().previous().is_any(&["u"]) => {
+                Kind::Password
+            }
+            None if name.is_any(&["p", "code"]) && is_in_query(name) => Kind::Key,
+            None => return None,
         };
-        let is_variable = name.contains('_') && !name.contains(|c: char| c.is_ascii_lowercase());
-        if matches!(name, "PWD" | "OLDPWD") {
-            None
-        } else if ends_in(&self.passwords) || (is_variable && (name.ends_with("_PASS") || ends_in(&self.secrets))) {
-            Some(Class::Password)
-        } else if ends_in(&self.tokens) {
-            Some(Class::Token)
-        } else if ends_in(&self.secrets) {
-            Some(Class::Secret)
+        Some(Self { name, kind })
+    }
+
+    fn secret(self) -> Option<&'a str> {
+        let after = self.name.after();
+        if let Some((separator, rest)) = separator(after) {
+            self.assigned(separator, rest)
+        } else if self.name.before().ends_with(['<', ':']) && after.starts_with('>') {
+            element_text(after).filter(|value| self.is_secret(value))
+        } else if after.starts_with('(') {
+            quoted(after).filter(|value| self.kind.is_secret_in_prose(value))
+        } else if let Some(rest) = after.strip_prefix(',')
+            && self.name.before().ends_with('{')
+        {
+            // Erlang: `{password,<<"x">>}`.
+            quoted(rest.trim_start()).filter(|value| self.is_secret(value))
         } else {
-            ends_in(&self.keys).then_some(Class::Key)
+            self.listed()
         }
     }
 
-    /// Whether a value is a word of a sentence, is masked already, or only says where the secret is.
-    pub fn is_plain(&self, value: &str) -> bool {
-        let word = value.trim_end_matches(PUNCTUATION);
-        ["${", "$(", "{{", "(*", "/var/", "/etc/", "/run/"].iter().any(|start| value.starts_with(start))
-            || value.strip_prefix('<').is_some_and(|rest| rest.chars().all(|c| c.is_lowercase() || "-_>".contains(c)))
-            || !value.contains(char::is_alphanumeric)
-            || self.plain.iter().any(|plain| word.eq_ignore_ascii_case(plain))
-    }
-
-    fn is_secret_of(&self, class: Class, value: &str) -> bool {
-        if self.is_plain(value) {
-            return false;
-        }
-        let word = value.trim_end_matches(PUNCTUATION);
-        match class {
-            Class::Password | Class::Token => true,
-            Class::Secret => !is_object_name(word),
-            Class::Key => looks_random(word),
-        }
-    }
-
-    fn secret_after(&self, text: &str, separator: usize) -> Option<Range<usize>> {
-        let (head, tail) = text.split_at_checked(separator)?;
-        let name = name_ending(head)?;
-        let class = self.class(name.text)?;
-        let is_colon = tail.starts_with(':');
-        // A path, an image or `system:serviceaccount:...`.
-        if is_colon && name.before.ends_with(['/', ':']) {
-            return None;
-        }
-        let after = tail.strip_prefix("=>").or(tail.strip_prefix(":=")).or(tail.get(1..))?;
-        let rest = after.trim_start_matches([' ', '\t']);
-        let spaced = rest.len() < after.len();
-        let start = text.len() - rest.len();
-        if let Some(inner) = enclosed(rest, !spaced) {
-            return self.is_secret_of(class, rest.get(inner.clone())?).then(|| start + inner.start..start + inner.end);
-        }
-        if rest.starts_with(['{', '[', '=', '&']) || (spaced && !is_colon && !head.ends_with(' ')) {
-            return None;
-        }
-        let word = bare_word(rest, is_colon, name.before.ends_with(['?', '&']));
-        if !self.is_secret_of(class, word) {
-            return None;
-        }
-        let digits = word.trim_end_matches(':');
-        let is_number = digits.bytes().all(|byte| byte.is_ascii_digit());
-        let starts_line = name.before.trim_end_matches([' ', '\t', '-']).chars().next_back().is_none_or(|c| c == '\n');
-        let line = if starts_line { rest.lines().next().unwrap_or(rest).trim_end() } else { word };
-        let length = match (is_colon, spaced) {
-            (false, _) => Some(word.len()),
-            (true, _) if name.quoted => (is_number || looks_generated(word)).then_some(word.len()),
-            (true, false) => (!(is_number && digits.len() <= 5 && name.text.contains('-'))).then_some(word.len()),
-            _ if word.ends_with(':') => None,
-            _ if starts_line && (line == word || (class == Class::Password && !line.contains([':', '=']))) => {
-                Some(line.len())
+    fn is_secret(self, value: &str) -> bool {
+        let name = self.name.text();
+        let is_credential = match self.kind {
+            // `oidc.secret` is a setting, so one word is its value. Names of Secrets are seldom one word.
+            Kind::Secret => name.contains(['.', '_']) && !value.contains(['-', '/']) && !name.contains("tls"),
+            // Elsewhere a UUID under a `key` is a UID.
+            Kind::Key => {
+                let is_qualified = name.len() > 3
+                    && self.name.ends_with_any(&["key"])
+                    && !LOOKUP_KEYS.iter().any(|known| name.to_ascii_lowercase().contains(known));
+                let is_for_a_service = is_qualified || shapes::is_variable_name(name) || is_in_query(self.name);
+                is_for_a_service
+                    && value.len() >= 32
+                    && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+                    || self.name.ends_with_any(&["auth", "credentials", "creds"])
+                        && value.split(':').any(shapes::is_like_a_password)
             }
-            _ if class == Class::Password => {
-                (!word.chars().all(char::is_alphabetic) || !self.tells_of_failure(name.before)).then_some(word.len())
-            }
-            _ => (looks_generated(word) || name.before.trim_end().ends_with(['{', ','])).then_some(word.len()),
+            Kind::Password | Kind::Token => false,
         };
-        length.map(|length| start..start + length)
+        self.kind.is_secret(value) || (is_credential && !shapes::is_placeholder(value))
     }
 
-    fn tells_of_failure(&self, before: &str) -> bool {
-        let clause = before.rsplit([':', '"', ',', '\n']).next().unwrap_or(before).to_ascii_lowercase();
-        self.failures.iter().any(|word| clause.contains(word))
-    }
-}
-
-fn name_ending(head: &str) -> Option<Name<'_>> {
-    let head = (head.len().saturating_sub(LOOK_BACK)..head.len()).find_map(|start| head.get(start..))?;
-    let unspaced = head.trim_end_matches(' ');
-    let unquoted = unspaced.trim_end_matches(['"', '\'', '\\']);
-    let before = unquoted.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.'));
-    let text = unquoted.get(before.len()..).filter(|text| !text.is_empty())?;
-    Some(Name { text, before, quoted: unquoted.len() < unspaced.len() })
-}
-
-/// What is inside the quotes, escaped to any depth, that `text` starts with. An open quote runs to the line's end.
-fn enclosed(text: &str, or_brackets: bool) -> Option<Range<usize>> {
-    let unescaped = text.trim_start_matches('\\');
-    let depth = text.len() - unescaped.len();
-    let closing = match unescaped.bytes().next()? {
-        quote @ (b'"' | b'\'' | b'`') => quote,
-        b'[' if or_brackets => b']',
-        _ => return None,
-    };
-    let start = depth + 1;
-    let mut backslashes = 0;
-    for (at, byte) in text.bytes().enumerate().skip(start) {
-        if byte == closing && backslashes % (2 * start) == depth {
-            return Some(start..at - depth);
-        } else if byte == b'\n' {
-            return Some(start..at);
+    /// `name=value`, `name: value`, `"name" => "value"` and the like.
+    fn assigned(self, separator: &str, after: &'a str) -> Option<&'a str> {
+        let (name, is_colon) = (self.name, separator == ":");
+        let is_name_quoted = name.after().starts_with(QUOTES);
+        // The end of a path, an image, an ARN or `system:serviceaccount:...`.
+        let is_in_path = is_colon && name.before().ends_with(['/', ':']) && !is_name_quoted;
+        let rest = after.trim_start_matches([' ', '\t']);
+        let is_spaced = rest.len() < after.len();
+        // In `msg="no password: " user=ana`, the quote ends the message.
+        let is_empty = !is_name_quoted
+            && rest.strip_prefix(QUOTES).is_some_and(follows_closing_quote)
+            && !rest[1..].starts_with('/');
+        if is_in_path || is_empty || (is_spaced && separator == "=" && !name.after().starts_with([' ', '"', '\'', ']']))
+        {
+            return None;
         }
-        backslashes = if byte == b'\\' { backslashes + 1 } else { 0 };
+        let enclosed = quoted(rest).or_else(|| bracketed(rest));
+        if enclosed.is_some_and(|value| name.at(value).is_key()) {
+            return None;
+        }
+        if name.ends_with_any(&["authorization"]) {
+            return authorization(name.at(enclosed.unwrap_or_else(|| rest_of_line(rest))));
+        }
+        if name.is_any(&["cookie", "set-cookie", "http_cookie"])
+            && let Some(cookies) = cookies(enclosed.unwrap_or(rest))
+        {
+            return Some(cookies);
+        }
+        if let Some(value) = enclosed {
+            // `volume "db-password": "reason"` and `Get "https://host/token": "reason"` are no fields.
+            let is_field = !is_name_quoted || !name.before().ends_with('/');
+            return Some(value).filter(|value| is_field && self.is_secret(value));
+        }
+        let word = bare(rest);
+        let word = if is_in_query(name) { word.split(['&', '#']).next()? } else { word };
+        let is_structure = word.starts_with(['{', '['])
+            || word.contains("map[")
+            || (is_colon && (word.starts_with('&') || word.contains('{')));
+        if matches!(word, "|" | "|-" | ">" | ">-") {
+            let line = rest[word.len()..].strip_prefix('\n')?.trim_start();
+            return Some(rest_of_line(line)).filter(|line| self.is_secret(line));
+        }
+        if is_structure || !self.is_secret(word) {
+            return None;
+        }
+        match (is_colon, is_spaced) {
+            (false, _) => Some(word),
+            _ if is_name_quoted => {
+                let is_json_number = shapes::is_number(word) && rest[word.len()..].trim_start().starts_with([',', '}']);
+                (is_json_number || self.kind.is_secret_in_prose(word)).then_some(word)
+            }
+            // `vault-token:8200` is a host, and `reset-password:1.4` an image.
+            (true, false) => (!(shapes::is_quantity(word) && name.text().contains('-'))).then_some(word),
+            (true, true) => self.after_colon(word, rest),
+        }
     }
-    Some(start..text.len())
+
+    /// `name: word` is a field of YAML or a header, or else two links in a chain of errors.
+    fn after_colon(self, word: &'a str, rest: &'a str) -> Option<&'a str> {
+        let before = self.name.before().trim_end_matches([' ', '\t', '-', '>']);
+        let starts_line =
+            before.is_empty() || before.ends_with('\n') || before.ends_with(":\"") || before.ends_with(": \"");
+        let line = rest_of_line(rest);
+        // Go prints an empty field as `Password: Port:5432`.
+        let is_next_field = word.split_once([':', '=']).is_some_and(|(name, value)| {
+            name.bytes().all(|byte| byte.is_ascii_alphabetic()) && !value.trim_matches('=').is_empty()
+        });
+        if self.kind == Kind::Key || self.kind.is_secret_in_prose(word) && !(starts_line && self.kind == Kind::Password)
+        {
+            Some(word)
+        } else if rest[word.len()..].starts_with(':') || (is_next_field && line != word) {
+            None
+        } else if starts_line && (line == word || (self.kind == Kind::Password && !line.contains([':', '=']))) {
+            Some(line)
+        } else {
+            let is_setting = self.name.text().contains(['_', '-', '.']) && line == word && self.kind != Kind::Secret;
+            let is_field = before.ends_with(['{', ',', '\'', '"', '(']) && !rest[word.len()..].starts_with(' ');
+            let is_value =
+                self.kind == Kind::Password && (line == word || before.ends_with("with")) || is_setting || is_field;
+            (is_value && !tells_of_failure(before) || self.kind.is_secret_in_prose(word)).then_some(word)
+        }
+    }
+
+    /// Whether the name is a flag or a line of a configuration file, so that the next word is surely its value.
+    fn is_option(self, next: &'a str) -> bool {
+        let name = self.name;
+        let is_last = rest_of_line(name.at(next).after()).is_empty();
+        let is_setting = self.kind == Kind::Password && name.text().contains('_') && is_last;
+        let is_netrc = name.text() == "password"
+            && name.previous().previous().text() == "login"
+            && name.before().contains("machine ");
+        let is_set = name.text().contains(['_', '.']) && name.previous().is_any(&["set", "setenv", "env"]) && is_last;
+        name.text().starts_with('-')
+            || name.is_any(&["requirepass", "masterauth", "rootpw", "bindpw"])
+            || is_setting
+            || is_netrc
+            || is_set
+            || matches!(next, "-v" | "--value") && self.kind == Kind::Password
+    }
+
+    /// The value is the next argument, the next item of a list, or a later word of a sentence.
+    fn listed(self) -> Option<&'a str> {
+        let (name, text) = (self.name, self.name.text());
+        let value = name.next_argument()?;
+        if self.is_option(value) {
+            let value = if matches!(value, "-v" | "--value") { name.at(value).next_argument()? } else { value };
+            let is_word = value.len() < 4 && value.bytes().all(|byte| byte.is_ascii_lowercase());
+            return Some(value).filter(|value| {
+                !is_word && !value.starts_with('-') && !text.starts_with("--no-") && self.is_secret(value)
+            });
+        }
+        if name.before().ends_with('/') || text.ends_with('.') {
+            return None;
+        }
+        // Redis: `AUTH password` or `AUTH user password`.
+        let kind = if text == "AUTH" { Kind::Password } else { self.kind };
+        let is_in_sentence = name.after().starts_with(' ');
+        let mut value = name.at(value);
+        while is_in_sentence
+            && value.is_any(&["is", "was", "to", "set", "now", "value"])
+            && value.after().starts_with(' ')
+            && value.start < name.end + 16
+        {
+            value = name.at(value.next_argument()?);
+        }
+        let is_quoted_password = is_in_sentence
+            && name.is_any(&["password", "passphrase"])
+            && value.before().ends_with(QUOTES)
+            && !follows_closing_quote(value.text());
+        Some(value.text())
+            .filter(|value| if is_quoted_password { kind.is_secret(value) } else { kind.is_secret_in_prose(value) })
+    }
 }
 
-/// An unquoted value. Punctuation ends it only where the next field starts, since passwords hold punctuation too.
-fn bare_word(text: &str, after_colon: bool, in_query: bool) -> &str {
-    let starts_field = |rest: &str| {
-        let after_name = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
-        after_name.len() < rest.len() && after_name.starts_with(if after_colon { ':' } else { '=' })
+fn is_in_query(name: Word) -> bool {
+    name.after().starts_with('=') && (name.before().ends_with(['?', '&']) || name.before().ends_with("&amp;"))
+}
+
+/// The sign between a name and its value, and what follows it.
+fn separator(after_name: &str) -> Option<(&'static str, &str)> {
+    let rest = after_name.strip_prefix(QUOTES).unwrap_or(after_name);
+    let rest = rest
+        .strip_prefix(']')
+        .or(rest.strip_prefix(')').filter(|rest| rest.starts_with('=')))
+        .unwrap_or(rest)
+        .trim_start_matches(' ');
+    let sign = ["=>", ":=", "->", "==", "::", "=", ":"].into_iter().find(|sign| rest.starts_with(sign))?;
+    (!["==", "::"].contains(&sign)).then(|| (sign, &rest[sign.len()..]))
+}
+
+/// Go's `[value]`, ODBC's `{value}` or PostgreSQL's `(value)`, but not a nested structure.
+fn bracketed(text: &str) -> Option<&str> {
+    let close = [('[', ']'), ('{', '}'), ('(', ')')].into_iter().find(|(open, _)| text.starts_with(*open))?.1;
+    let inside = &text[1..text.find(close)?];
+    (!inside.contains(['"', ':', '{', '[', '(', '*', '\n']) && (close == ']' || !inside.contains(['=', ' '])))
+        .then_some(inside)
+}
+
+/// What follows an XML tag's name.
+fn element_text(after_name: &str) -> Option<&str> {
+    let text = after_name.strip_prefix('>')?;
+    let text = &text[..text.find("</")?];
+    let text = text.strip_prefix("<![CDATA[").and_then(|data| data.strip_suffix("]]>")).unwrap_or(text);
+    (!text.contains(['<', '"'])).then(|| text.trim())
+}
+
+/// `{"name": "DB_PASSWORD", "value": "x"}`, in either order and in any syntax. `label` is the word `value`.
+fn value_of_pair(label: Word<'_>) -> Option<&str> {
+    let value = match separator(label.after()) {
+        Some((_, rest)) => {
+            let rest = rest.trim_start_matches(' ');
+            quoted(rest).unwrap_or_else(|| bare(rest))
+        }
+        None => element_text(label.after())?,
     };
-    let end = text.char_indices().find(|&(at, c)| match c {
-        '"' | '\'' => true,
-        '&' if in_query => true,
-        ',' | ';' | '&' => text.get(at + 1..).is_some_and(starts_field),
-        _ => c.is_whitespace(),
-    });
-    let word = end.and_then(|(at, _)| text.get(..at)).unwrap_or(text);
-    word.trim_end_matches([',', ';', ')', '}', ']', '\\'])
+    let is_name_label =
+        |word: Word| word.ends_with_any(&["name", "key", "header", "parameter", "property", "variable"]);
+    let is_same_item = |gap: Range<usize>| !label.whole[gap].contains(['}', '{', '-']);
+    // XML has the name's closing tag in between.
+    let earlier = Some(label.previous()).map(|word| if word.before().ends_with("</") { word.previous() } else { word });
+    let earlier = earlier.filter(|name| is_name_label(name.previous()) && is_same_item(name.end..label.start));
+    let later = || {
+        let (value, next) = (label.at(value), label.at(value).next());
+        (is_name_label(next) && is_same_item(value.end..next.end)).then(|| next.next())
+    };
+    Field::new(earlier.or_else(later)?)?.is_secret(value).then_some(value)
 }
 
-/// `name` or `namespace/name`, unless digits are strewn through it as in a password.
-fn is_object_name(value: &str) -> bool {
-    let digit_runs = value.as_bytes().windows(2).filter(|pair| matches!(pair, [b'0'..=b'9', b'a'..=b'z'])).count();
-    value.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.' | b'/'))
-        && (value.contains(['-', '/']) || digit_runs < 2)
+/// The credentials of an `Authorization` header, with or without a scheme before them.
+fn authorization(header: Word<'_>) -> Option<&str> {
+    let first = header.at(bare(header.text()));
+    let second = header.text()[first.text().len()..].strip_prefix(' ').map(bare).unwrap_or_default();
+    if first.is_any(AUTHORIZATION_SCHEMES) {
+        return Some(second).filter(|second| !shapes::is_placeholder(second));
+    }
+    [second, first.text()].into_iter().find(|word| Kind::Token.is_secret_in_prose(word))
 }
 
-/// Not a word of a sentence.
-fn looks_generated(word: &str) -> bool {
-    word.len() >= 24 || (word.len() >= 6 && word.contains(|c: char| c.is_ascii_digit()))
+/// Everything after the first name in `name=value; name=value`.
+fn cookies(header: &str) -> Option<&str> {
+    let pairs = header.split_inclusive(' ').take_while(|pair| pair.contains('='));
+    let mut length = 0;
+    for pair in pairs {
+        length += pair.find(QUOTES).unwrap_or(pair.len());
+        if !pair.ends_with("; ") || pair.contains(QUOTES) {
+            break;
+        }
+    }
+    let (_, values) = rest_of_line(&header[..length]).split_once('=')?;
+    Some(values.trim_end_matches([';', ',', ']', '}'])).filter(|values| values.contains(char::is_alphanumeric))
 }
 
-/// Base64 or hexadecimal, but not a digest, container id or UID.
-fn looks_random(word: &str) -> bool {
-    let has = |test: fn(&u8) -> bool| word.as_bytes().iter().any(test);
-    let is_base64 = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte));
-    let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let is_mixed = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
-    // `Kind/namespace/name` is mixed too, but has few capitals.
-    let many_capitals = word.bytes().filter(u8::is_ascii_uppercase).count() * 5 >= word.len();
-    (is_hex && (32..=40).contains(&word.len())) || (is_base64 && word.len() >= 16 && is_mixed && many_capitals)
+fn tells_of_failure(before: &str) -> bool {
+    let clause = before.rsplit([':', '"', ',', '\n']).next().unwrap_or(before).to_ascii_lowercase();
+    !clause.ends_with("with") && FAILURES.iter().any(|word| clause.contains(word))
 }

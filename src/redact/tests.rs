@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -12,11 +14,17 @@ fn unmark(example: &str) -> (String, String) {
     (example.replace(['«', '»'], ""), parts.map(|(index, part)| if index % 2 == 1 { MASK } else { part }).collect())
 }
 
+fn examples() -> Vec<(String, String)> {
+    let groups: BTreeMap<String, Vec<String>> = toml::from_str(include_str!("examples.toml")).unwrap();
+    let examples: Vec<_> = groups.values().flatten().map(|example| unmark(example)).collect();
+    assert!(examples.len() > 90);
+    examples
+}
+
 #[test]
 fn every_example_is_masked_exactly_and_only_once() {
-    let examples = RULES.patterns.iter().flat_map(|rule| &rule.masks).chain(&RULES.fields.masks);
-    let wrong: Vec<_> = examples
-        .map(|example| unmark(example))
+    let wrong: Vec<_> = examples()
+        .into_iter()
         .flat_map(|(input, expected)| [(input, expected.clone()), (expected.clone(), expected)])
         .map(|(input, expected)| (SECRETS.text(&input).into_owned(), expected))
         .filter(|(actual, expected)| actual != expected)
@@ -25,25 +33,20 @@ fn every_example_is_masked_exactly_and_only_once() {
 }
 
 #[test]
-fn every_rule_finds_its_own_examples() {
-    assert!(!RULES.patterns.is_empty());
-    for rule in &RULES.patterns {
-        assert!(!rule.masks.is_empty(), "{} has no example", rule.name);
-        for (input, _) in rule.masks.iter().map(|example| unmark(example)) {
-            assert!(
-                !(RULES.called_for(&input).all(|called| called.name != rule.name) || rule.find(&input).is_empty()),
-                "{} misses {input}",
-                rule.name
-            );
+fn every_example_is_masked_alike_inside_json_to_any_depth() {
+    let wrap = |text: &str| serde_json::json!({ "log": text, "stream": "stderr" }).to_string();
+    for (mut input, mut expected) in examples() {
+        for _ in 0..3 {
+            (input, expected) = (wrap(&input), wrap(&expected));
+            assert_eq!(SECRETS.text(&input), expected);
         }
     }
 }
 
 #[test]
-fn ordinary_diagnostics_survive() {
-    assert!(!RULES.keeps.is_empty());
-    let mangled: Vec<_> = RULES.keeps.iter().map(|line| SECRETS.text(line)).filter(|out| out.contains(MASK)).collect();
-    assert!(mangled.is_empty(), "{mangled:#?}");
+fn a_masked_number_leaves_valid_json() {
+    assert_eq!(SECRETS.text(r#"{"password": 123456, "port": 1}"#), r#"{"password": "[REDACTED]", "port": 1}"#);
+    assert_eq!(SECRETS.text(r#""{\"password\":123456}""#), r#""{\"password\":\"[REDACTED]\"}""#);
 }
 
 #[test]
@@ -110,6 +113,18 @@ proptest! {
     ) {
         let once = EVERYTHING.text(&text);
         prop_assert_eq!(EVERYTHING.text(&once), once.as_ref());
+    }
+
+    #[test]
+    fn masked_json_still_parses_and_keeps_its_other_fields(
+        parts in prop::array::uniform3(
+            r#"(password|token|--password |Cookie: |Authorization: |name|value|stringData|mysql -p|://|a1B2c3|%3D|[=:@ "'\\\[\]{}<>,\n界]){0,10}"#
+        )
+    ) {
+        let line = serde_json::json!({ "a": parts[0], "b": [parts[1], parts[2]], "c": "kept" }).to_string();
+        let masked = SECRETS.text(&line);
+        let parsed = serde_json::from_str::<serde_json::Value>(&masked);
+        prop_assert!(parsed.is_ok_and(|parsed| parsed["c"] == "kept" && parsed["b"][1].is_string()), "{masked}");
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod json;
 mod junit;
 mod markdown;
 mod markup;
+mod shareable;
 mod slack;
 mod text;
 mod words;
@@ -56,15 +57,16 @@ impl Default for RenderOptions {
 /// Writes a report. For `Jsonl` that is the stream's last line.
 pub fn render(report: &Report, options: &RenderOptions, out: &mut dyn Write) -> io::Result<()> {
     let inert = || inert::report(report);
+    let shared = || shareable::report(inert());
     let output = match options.format {
         Format::Json => json::pretty(report)?,
         Format::Jsonl => json::last_line(report)?,
         Format::Text => text::render(&inert(), options),
-        Format::Chat => chat::render(&inert(), options.max_chars),
-        Format::Markdown => markdown::render(&inert(), options.verbose),
-        Format::Slack => json::pretty(&slack::payload(&inert()))?,
-        Format::Html => html::render(&inert(), options.verbose),
-        Format::Junit => junit::render(&inert()),
+        Format::Chat => chat::render(&shared(), options.max_chars),
+        Format::Markdown => markdown::render(&shared(), options.verbose),
+        Format::Slack => json::pretty(&slack::payload(&shared()))?,
+        Format::Html => html::render(&shared(), options.verbose),
+        Format::Junit => junit::render(&shared()),
     };
     out.write_all(output.as_bytes())
 }

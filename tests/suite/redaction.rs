@@ -60,3 +60,16 @@ fn a_captured_value_is_one_quoted_word_in_a_command() {
     let report = Sandbox::with_ledger().report(&[], log).1;
     assert_eq!(report.incidents[0].remediation[0].command.as_deref(), Some("ledgerctl locks eu 'a;b$(c)'"));
 }
+
+#[test]
+fn formats_for_sharing_do_not_show_where_the_input_is_kept() {
+    let folder = tempfile::Builder::new().prefix("anas-home").tempdir().unwrap();
+    let path = folder.path().join("ledger.log");
+    std::fs::write(&path, log()).unwrap();
+    let output = |format| Sandbox::with_ledger().run(&["-v", "-o", format, path.to_str().unwrap()], "").stdout;
+    for format in ["chat", "markdown", "slack", "html", "junit"] {
+        let output = output(format);
+        assert!(output.contains("The ledger is locked") && !output.contains("anas-home"), "{format}: {output}");
+    }
+    assert!(output("html").contains("ledger.log:1") && output("json").contains("anas-home"));
+}
