@@ -19,9 +19,8 @@ const USER_FLAGS: &[&str] = &["-u", "-U", "--user", "--username", "--proxy-user"
 /// These take `name:password` after a user flag. Elsewhere it may be a user and a group.
 const USER_AND_PASSWORD: &[&str] = &["curl", "etcdctl", "smbclient"];
 
-/// How the words start that show a line to be about logging in.
-const LOGIN_WORDS: &[&str] =
-    &["add_user", "auth", "connect", "cred", "dsn", "ldap", "login", "mc", "mysql", "pgsql", "snmp"];
+/// Parts of words that show a line to be about logging in.
+const LOGIN_WORDS: &[&str] = &["add_user", "auth", "credential", "dsn", "ldap", "login", "mysql", "pgsql", "snmp"];
 /// What follows these is no password, whatever it looks like.
 const OTHER_LABELS: &[&str] = &["account", "as", "class", "code", "database", "host", "login", "role", "table", "user"];
 
@@ -41,7 +40,10 @@ pub(super) fn unmarked_password(word: Word) -> Option<Range<usize>> {
     let line_start = argument.start - argument.before().rsplit('\n').next()?.len();
     let line_end = argument.end + argument.after().split('\n').next()?.len().min(80);
     let is_about_logging_in = Word::all(word.whole, line_start..line_end).any(|word| {
-        Kind::of(word.text()) == Some(Kind::Password) || LOGIN_WORDS.iter().any(|start| word.text().starts_with(start))
+        let lowercase = word.text().to_ascii_lowercase();
+        Kind::of(word.text()) == Some(Kind::Password)
+            || word.text() == "mc"
+            || LOGIN_WORDS.iter().any(|known| lowercase.contains(known))
     });
     (is_about_logging_in && !is_labelled).then(|| argument.range())
 }

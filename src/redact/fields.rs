@@ -14,9 +14,25 @@ const LOOKUP_KEYS: &[&str] =
     &["cache", "dedup", "group", "idempoten", "lock", "object", "partition", "primary", "row", "snapshot"];
 const AUTHORIZATION_SCHEMES: &[&str] = &["apikey", "basic", "bearer", "negotiate", "token"];
 
-pub(super) fn secret_named_by(word: Word) -> Option<Range<usize>> {
-    let secret = if word.ends_with_any(&["value"]) {
+pub(super) fn find(word: Word, found: &mut Vec<Range<usize>>) {
+    let Some(secret) = secret_named_by(word).map(|secret| word.at(secret)) else { return };
+    // A change is printed as `password = "old" -> "new"`.
+    let after = secret.after().trim_start_matches(QUOTES);
+    let new = after.strip_prefix(" -> ").map(|rest| quoted(rest).unwrap_or_else(|| bare(rest)));
+    found.push(secret.range());
+    found.extend(
+        new.filter(|new| !shapes::is_placeholder(new) && !new.starts_with('(')).map(|new| word.at(new).range()),
+    );
+}
+
+fn secret_named_by(word: Word<'_>) -> Option<&str> {
+    if word.ends_with_any(&["value"]) {
         value_of_pair(word).or_else(|| Field::new(word)?.secret())
+    } else if let Some((name, value)) = word.text().split_once("....") {
+        // HikariCP lines its settings up with dots.
+        let value = Word { end: word.at(value.trim_start_matches('.')).start, ..word }.after();
+        let (field, value) = (Field::new(word.at(name))?, quoted(value).unwrap_or_else(|| bare(value)));
+        field.is_secret(value).then_some(value)
     } else if word.text() == "IDENTIFIED" || (word.text() == "identified" && word.before().contains("user ")) {
         // SQL: `IDENTIFIED BY 'x'` or `IDENTIFIED WITH plugin BY 'x'`.
         let by = [word.next(), word.next().next().next()].into_iter().find(|word| word.is_any(&["by"]))?;
@@ -25,8 +41,7 @@ pub(super) fn secret_named_by(word: Word) -> Option<Range<usize>> {
         by.next_argument().filter(is_secret).filter(|value| !shapes::is_placeholder(value))
     } else {
         Field::new(word)?.secret()
-    };
-    secret.map(|secret| word.at(secret).range())
+    }
 }
 
 /// A secret-like name.
@@ -66,7 +81,7 @@ impl<'a> Field<'a> {
         let after = self.name.after();
         if let Some((separator, rest)) = separator(after) {
             self.assigned(separator, rest)
-        } else if self.name.before().ends_with(['<', ':']) && after.starts_with('>') {
+        } else if self.is_tag() {
             element_text(after).filter(|value| self.is_secret(value))
         } else if after.starts_with('(') {
             quoted(after).filter(|value| self.kind.is_secret_in_prose(value))
@@ -76,8 +91,15 @@ impl<'a> Field<'a> {
             // Erlang: `{password,<<"x">>}`.
             quoted(rest.trim_start()).filter(|value| self.is_secret(value))
         } else {
-            self.listed()
+            self.listed().or_else(|| self.announced())
         }
+    }
+
+    /// `<password>` or `<wsse:Password Type="...">`.
+    fn is_tag(self) -> bool {
+        let before = self.name.before();
+        let before = if before.ends_with(':') { self.name.previous().before() } else { before };
+        before.ends_with('<') && self.name.after().starts_with(['>', ' '])
     }
 
     fn is_secret(self, value: &str) -> bool {
@@ -179,10 +201,29 @@ impl<'a> Field<'a> {
         } else {
             let is_setting = self.name.text().contains(['_', '-', '.']) && line == word && self.kind != Kind::Secret;
             let is_field = before.ends_with(['{', ',', '\'', '"', '(']) && !rest[word.len()..].starts_with(' ');
-            let is_value =
-                self.kind == Kind::Password && (line == word || before.ends_with("with")) || is_setting || is_field;
+            let is_value = self.kind == Kind::Password
+                && (line == word || before.ends_with("with") || word.contains(|c: char| c.is_ascii_digit()))
+                || is_setting
+                || is_field;
             (is_value && !tells_of_failure(before) || self.kind.is_secret_in_prose(word)).then_some(word)
         }
+    }
+
+    /// `The password for the admin user is: x`, or `SET PASSWORD FOR ana = 'x'`.
+    fn announced(self) -> Option<&'a str> {
+        const LONGEST_CLAUSE: usize = 60;
+        let after = self.name.after();
+        if !after.starts_with(' ')
+            || self.kind == Kind::Key
+            || !self.name.next().is_any(&["for", "is", "of", "provided", "to", "used"])
+        {
+            return None;
+        }
+        let end = after.bytes().take(LONGEST_CLAUSE).position(|byte| b":=,;\n\"".contains(&byte))?;
+        let rest = after[end..].strip_prefix([':', '='])?.strip_prefix(' ')?;
+        let value = quoted(rest).unwrap_or_else(|| bare(rest));
+        let kind = if self.kind == Kind::Password { Kind::Password } else { Kind::Key };
+        (kind.is_secret_in_prose(value) && !self.name.at(value).after().starts_with(':')).then_some(value)
     }
 
     /// Whether the name is a flag or a line of a configuration file, so that the next word is surely its value.
@@ -262,7 +303,9 @@ fn bracketed(text: &str) -> Option<&str> {
 
 /// What follows an XML tag's name.
 fn element_text(after_name: &str) -> Option<&str> {
-    let text = after_name.strip_prefix('>')?;
+    let (_, text) = after_name
+        .split_once('>')
+        .filter(|(attributes, _)| !attributes.ends_with('/') && !attributes.contains([',', '<']))?;
     let text = &text[..text.find("</")?];
     let text = text.strip_prefix("<![CDATA[").and_then(|data| data.strip_suffix("]]>")).unwrap_or(text);
     (!text.contains(['<', '"'])).then(|| text.trim())
@@ -275,7 +318,8 @@ fn value_of_pair(label: Word<'_>) -> Option<&str> {
             let rest = rest.trim_start_matches(' ');
             quoted(rest).unwrap_or_else(|| bare(rest))
         }
-        None => element_text(label.after())?,
+        None if label.after().starts_with('>') => element_text(label.after())?,
+        None => return None,
     };
     let is_name_label =
         |word: Word| word.ends_with_any(&["name", "key", "header", "parameter", "property", "variable"]);
@@ -283,17 +327,20 @@ fn value_of_pair(label: Word<'_>) -> Option<&str> {
     // XML has the name's closing tag in between.
     let earlier = Some(label.previous()).map(|word| if word.before().ends_with("</") { word.previous() } else { word });
     let earlier = earlier.filter(|name| is_name_label(name.previous()) && is_same_item(name.end..label.start));
+    // The API server's `data[password]: Invalid value: "x"`.
+    let is_credential = |path: &Word| matches!(Kind::of(path.text()), Some(Kind::Password | Kind::Token));
+    let rejected = || label.before().ends_with(": Invalid ").then(|| label.previous().previous()).filter(is_credential);
     let later = || {
         let (value, next) = (label.at(value), label.at(value).next());
         (is_name_label(next) && is_same_item(value.end..next.end)).then(|| next.next())
     };
-    Field::new(earlier.or_else(later)?)?.is_secret(value).then_some(value)
+    Field::new(earlier.or_else(rejected).or_else(later)?)?.is_secret(value).then_some(value)
 }
 
 /// The credentials of an `Authorization` header, with or without a scheme before them.
 fn authorization(header: Word<'_>) -> Option<&str> {
     let first = header.at(bare(header.text()));
-    let second = header.text()[first.text().len()..].strip_prefix(' ').map(bare).unwrap_or_default();
+    let second = header.text()[first.text().len()..].strip_prefix(' ').map_or(&header.text()[..0], bare);
     if first.is_any(AUTHORIZATION_SCHEMES) {
         return Some(second).filter(|second| !shapes::is_placeholder(second));
     }

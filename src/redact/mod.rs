@@ -111,7 +111,7 @@ fn find_unescaped(text: &str, part: Range<usize>, depth: usize, found: &mut Vec<
     for word in Word::all(text, part.clone()) {
         let known = found.len();
         if word.start >= masked_to {
-            found.extend(fields::secret_named_by(word));
+            fields::find(word, found);
             found.extend(commands::secret_after_flag(word).or_else(|| commands::unmarked_password(word)));
             blocks::find(word, found);
             urls::find_in_webhook(word, found);

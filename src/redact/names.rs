@@ -212,7 +212,12 @@ impl Kind {
         let is_long_hex = word.len() >= 16 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
         self.is_secret(word)
             && match self {
-                Self::Password => shapes::is_generated(word) || shapes::is_like_a_password(word),
+                Self::Password => {
+                    shapes::is_generated(word)
+                        || shapes::is_like_a_password(word)
+                        || shapes::is_uuid(word)
+                        || shapes::is_generated(&word.replace(['=', '(', '[', '{'], ""))
+                }
                 Self::Token => {
                     shapes::is_generated(word)
                         || shapes::is_like_a_password(word)

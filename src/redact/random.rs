@@ -8,6 +8,8 @@ use super::syntax::{Word, bare, is_word_byte, runs};
 
 /// In bytes. The random suffixes of names are shorter.
 const SHORTEST: usize = 20;
+/// For a word by itself that has both cases and digits strewn through it, as generated passwords do.
+const SHORTEST_ALONE: usize = 10;
 /// For a string in one case only, which could also be the name of an object or a ULID.
 const SHORTEST_IN_ONE_CASE: usize = 32;
 /// A UUID in base64, as Kafka and Elasticsearch name clusters, nodes and topics.
@@ -42,7 +44,12 @@ const HEX_PREFIXES: &[&str] = &["sk-", "key-", "dapi", "pul-", "SK"];
 
 pub(super) fn find(text: &str, part: Range<usize>, found: &mut Vec<Range<usize>>) {
     let is_part = |byte| is_word_byte(byte) || byte == b'+' || byte == b'/';
-    for run in runs(text, part, is_part).filter(|run| run.len() >= SHORTEST) {
+    for run in runs(text, part, is_part).filter(|run| run.len() >= SHORTEST_ALONE) {
+        let has_digit = text[run.clone()].bytes().any(|byte| byte.is_ascii_digit());
+        if run.len() < SHORTEST {
+            found.extend(has_digit.then(|| generated_password(Word::new(text, run))).flatten());
+            continue;
+        }
         let run = Word::new(text, run.clone()).at(text[run].trim_end_matches('.'));
         // Base64 has slashes of its own, so the run is tried whole before it is tried as a path.
         match secret_in(run) {
@@ -54,6 +61,18 @@ pub(super) fn find(text: &str, part: Range<usize>, found: &mut Vec<Range<usize>>
             None => {}
         }
     }
+}
+
+fn generated_password(run: Word) -> Option<Range<usize>> {
+    let word = run.at(run.text().trim_end_matches('.'));
+    let text = word.text();
+    let is_mixed = text.contains(char::is_uppercase) && text.contains(char::is_lowercase);
+    let is_random = is_mixed
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && shapes::is_generated(text)
+        && shapes::is_scrambled(text);
+    (is_random && !word.after().starts_with('(') && !word.before().ends_with(['%', '$']) && !has_harmless_label(word))
+        .then(|| word.range())
 }
 
 fn secret_in(run: Word) -> Option<Range<usize>> {
@@ -85,7 +104,9 @@ fn is_prefixed_hex(text: &str) -> bool {
 }
 
 fn is_random_in_one_case(run: Word) -> bool {
+    // In lowercase, what has a hyphen is the name of an object.
     let text = run.text();
+    let text = if text.contains(char::is_lowercase) { text } else { text.rsplit(['-', '_']).next().unwrap_or(text) };
     text.len() >= SHORTEST_IN_ONE_CASE
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
         && !text.trim_start_matches("0x").bytes().all(|byte| byte.is_ascii_hexdigit())
@@ -108,7 +129,9 @@ fn random_in_mixed_case(run: Word<'_>) -> Option<Word<'_>> {
     let (text, length) = (core.text(), core.text().len());
     let is_common = |test: fn(&u8) -> bool| text.bytes().filter(test).count() * 7 >= length;
     // C++ and Rust symbols start with `_Z`.
-    let is_harmless = run.text().len() == ENCODED_UUID || run.text().starts_with("_Z");
+    let is_harmless =
+        run.text().rsplit('/').next().is_some_and(|last| last.len() == ENCODED_UUID && length <= ENCODED_UUID)
+            || run.text().starts_with("_Z");
     let has_long_part = text.split(['/', '.', '-', '_']).any(|part| part.len() >= 12);
     (length >= SHORTEST
         && has_long_part

@@ -137,7 +137,7 @@ pub(super) fn is_object_name(value: &str) -> bool {
 
 /// A word that someone has hardened with digits or symbols, unlike an error code, a name or an address.
 pub(super) fn is_like_a_password(word: &str) -> bool {
-    let letters = word.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or(word);
+    let letters = word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let is_term = NUMBERED_TERMS.iter().any(|term| letters.eq_ignore_ascii_case(term));
     let is_name = word.contains(['-', '.', '/', '_']) && !word.contains(char::is_uppercase);
     word.len() >= 6

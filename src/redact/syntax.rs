@@ -52,12 +52,14 @@ impl<'a> Word<'a> {
     }
 
     pub fn before(self) -> &'a str {
-        (self.start.saturating_sub(LOOK_BACK)..self.start).find_map(|at| self.whole.get(at..self.start)).unwrap_or("")
+        (self.start.saturating_sub(LOOK_BACK)..self.start)
+            .find_map(|at| self.whole.get(at..self.start))
+            .unwrap_or(&self.whole[..0])
     }
 
     pub fn after(self) -> &'a str {
         let end = self.whole.len().min(self.end + LOOK_AHEAD);
-        (self.end..=end).rev().find_map(|at| self.whole.get(self.end..at)).unwrap_or("")
+        (self.end..=end).rev().find_map(|at| self.whole.get(self.end..at)).unwrap_or(&self.whole[self.end..])
     }
 
     /// A slice of this word's text or context, as a word.
@@ -106,9 +108,13 @@ impl<'a> Word<'a> {
 
     /// Whether this quoted string is the name of a JSON field.
     pub fn is_key(self) -> bool {
-        self.after().strip_prefix(QUOTES).is_some_and(|rest| {
-            rest.starts_with(':') && !rest.starts_with(": ") || rest.starts_with(": \"") || rest.starts_with(": '")
-        })
+        let Some(rest) = self.after().strip_prefix(QUOTES).and_then(|rest| rest.strip_prefix(':')) else {
+            return false;
+        };
+        // In `token: "x": expired`, a sentence goes on.
+        let is_value =
+            |value: &str| !value.starts_with(char::is_alphabetic) || ["true", "false", "null"].contains(&bare(value));
+        rest.strip_prefix(' ').is_none_or(is_value)
     }
 }
 

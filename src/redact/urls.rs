@@ -25,6 +25,18 @@ fn credentials(sign: Word<'_>) -> [Option<&str>; 2] {
     if is_digest || !sign.after().starts_with(|c: char| c.is_alphanumeric() || "[(/".contains(c)) {
         return [None, None];
     }
+    // A space in the password is often why the address was refused.
+    let is_spaced = !before.contains([':', '/']) && has_port(host) && sign.at(before).before().ends_with(' ');
+    let earlier = sign.at(before).before().trim_end_matches(' ').rsplit([' ', '\n', '"']).next().unwrap_or_default();
+    let is_cut = |(_, rest): (&str, &str)| {
+        rest.split_once(':')
+            .is_some_and(|(_, start)| start.starts_with(char::is_alphabetic) && !start.contains(['@', '/']))
+    };
+    let before = if is_spaced && earlier.split_once("://").is_some_and(is_cut) {
+        &sign.whole[sign.at(earlier).start..sign.start]
+    } else {
+        before
+    };
     let Some((_, user_info)) = before.rsplit_once("://").or_else(|| before.split_once("//")) else {
         return [None, password_without_scheme(before, host)];
     };
@@ -42,17 +54,20 @@ fn credentials(sign: Word<'_>) -> [Option<&str>; 2] {
 
 /// `user:password@host:3128`, Go's `user:password@tcp(host)` and Oracle's `user/password@host:1521`.
 fn password_without_scheme<'a>(before: &'a str, host: Word) -> Option<&'a str> {
-    let has_port = host.after().strip_prefix(':').is_some_and(|port| port.starts_with(|c: char| c.is_ascii_digit()));
-    let is_address = has_port || (host.is_any(&["tcp", "unix"]) && host.after().starts_with('('));
+    let is_address = has_port(host) || (host.is_any(&["tcp", "unix"]) && host.after().starts_with('('));
     if let Some((_, oracle)) = before.split_once(":oracle:") {
         return Some(oracle.split_once('/')?.1);
     }
     // PgBouncer prints `database/user@host:port`, but no service after it.
-    let names_a_service = has_port && host.next().after().starts_with('/');
+    let names_a_service = has_port(host) && host.next().after().starts_with('/');
     let (user, password) = before.split_once(':').or_else(|| before.split_once('/').filter(|_| names_a_service))?;
     let is_path = before.matches('/').count() > 1 || user.contains('/');
     let is_secret = is_address || (shapes::is_generated(password) && !password.contains([':', '/']));
     (user.bytes().next_back().is_some_and(is_word_byte) && !is_path && is_secret).then_some(password)
+}
+
+fn has_port(host: Word) -> bool {
+    host.after().strip_prefix(':').is_some_and(|port| port.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 pub(super) fn find_in_webhook(word: Word, found: &mut Vec<Range<usize>>) {
