@@ -46,10 +46,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         writeln!(sources, "({name:?}, include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {name:?}))),")?;
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    // Each file is packed apart, so that threads can share the unpacking.
-    let packed =
-        files.iter().map(postcard::to_allocvec).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
-    fs::write(out.join("signatures.bin"), postcard::to_allocvec(&packed).map_err(|error| error.to_string())?)?;
+    fs::write(out.join("signatures.bin"), postcard::to_allocvec(&files).map_err(|error| error.to_string())?)?;
     fs::write(out.join("signature_sources.rs"), sources + "]")?;
     Ok(())
 }

@@ -26,9 +26,10 @@ mod report;
 mod scan;
 mod signature;
 
-pub use authoring::{Check, LoadError, SignatureInfo, Signatures, check_signatures, draft_signature};
+pub use authoring::{Check, check_signatures, check_signatures_alone, draft_signature};
 pub use cluster::mask_variable;
 pub use input::{GAPS_FILE, Input};
+pub use matching::{LoadError, SignatureInfo, Signatures};
 pub use model::report::*;
 pub use model::time::Timestamp;
 pub use render::{Format, RenderOptions, render, render_event};

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use super::{Signatures, built_in_files};
 use crate::correlate::Scanned;
 use crate::evidence::{Scope, Topic};
 use crate::input::Input;
+use crate::matching::Signatures;
 use crate::scan::{Pass, ScanOptions};
 use crate::signature::lint::{Rigour, lint};
 use crate::signature::load::{self, Problem, Source};
-use crate::signature::schema::{Kind, Signature};
+use crate::signature::schema::{File, Kind, Signature};
 use crate::signature::{Database, SignatureId, template};
 
 /// The outcome of checking signature files.
@@ -27,21 +27,30 @@ pub struct Check {
 
 /// Checks files and folders together with the built-ins that they extend. With no paths, checks the built-ins.
 pub fn check_signatures(paths: &[PathBuf]) -> Check {
+    if !paths.is_empty() {
+        return check_over(load::built_in(), paths);
+    }
     let mut check = Check::default();
-    let (base, sources): (_, Vec<Source>) = if paths.is_empty() {
-        (
-            Vec::new(),
-            load::BUILT_IN_SOURCES.iter().map(|(name, text)| Source::parse(name, text, &mut check.problems)).collect(),
-        )
-    } else {
-        (built_in_files(), load::read_paths(paths, &mut check.problems))
-    };
+    let parse = |(name, text): &(&str, &str)| Source::parse(name, text, &mut check.problems);
+    let sources: Vec<_> = load::BUILT_IN_SOURCES.iter().map(parse).collect();
+    check.run(Vec::new(), &sources);
+    check
+}
+
+/// Checks files and folders without the built-ins, such as a working copy of them.
+pub fn check_signatures_alone(paths: &[PathBuf]) -> Check {
+    check_over(Vec::new(), paths)
+}
+
+fn check_over(base: Vec<File>, paths: &[PathBuf]) -> Check {
+    let mut check = Check::default();
+    let sources = load::read_paths(paths, &mut check.problems);
     check.run(base, &sources);
     check
 }
 
 impl Check {
-    pub(super) fn run(&mut self, base: Vec<crate::signature::schema::File>, sources: &[Source]) {
+    pub(super) fn run(&mut self, base: Vec<File>, sources: &[Source]) {
         let signatures =
             Signatures::of(Database::new(base.into_iter().chain(sources.iter().map(|source| source.file.clone()))));
         lint(sources, &signatures.index.database, Rigour::Checking, &mut self.problems);

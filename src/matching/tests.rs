@@ -1,7 +1,6 @@
 //! The prefilter and the cache must not hide a match.
 
-use super::{Matcher, Verdict};
-use crate::Signatures;
+use super::{Matcher, Signatures, Verdict};
 use crate::model::{Level, Record, RecordKind};
 use crate::signature::Text;
 

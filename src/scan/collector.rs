@@ -45,7 +45,7 @@ impl<'a> Collector<'a> {
     pub fn handle(&mut self, message: Message) {
         match message {
             Message::Open { source, info, section, is_followed } => {
-                // The latest section will not do: a worker may have moved it on already.
+                // Not from `section`, which a worker may already have moved on to a later one.
                 let parser = Parser::new(Section::of_source(source, info.origin.clone(), info.structured));
                 let (tally, writer) = ((!is_followed).then(Tally::default), Writer::of(&info.origin));
                 self.open.insert(source, OpenSource { parser, section, tally, writer, bytes: 0 });
@@ -54,11 +54,11 @@ impl<'a> Collector<'a> {
             Message::Chunk(source, chunk) => self.add(source, chunk, None),
             Message::WithWorker(source, outcome) => match outcome.recv() {
                 Ok(Outcome { chunk, assumed, parser, tally }) => {
-                    let holds = self
+                    let guess_was_right = self
                         .open
                         .get(&source)
                         .is_some_and(|open| *open.parser.section() == assumed && !open.parser.awaits_piece());
-                    self.add(source, chunk, holds.then_some((parser, tally)));
+                    self.add(source, chunk, guess_was_right.then_some((parser, tally)));
                 }
                 Err(_) => self.note(source, "a part could not be scanned, which is a bug in logtriage".into(), true),
             },
@@ -70,7 +70,8 @@ impl<'a> Collector<'a> {
     fn add(&mut self, source: u32, chunk: Chunk, scanned_ahead: Option<(Parser, Tally)>) {
         let Some(open) = self.open.get_mut(&source) else { return };
         let tally = open.tally.as_mut().unwrap_or(&mut self.scanned.tally);
-        // Past a limit, what is kept depends on the steps of merging, so they are the same whoever scanned the chunk.
+        // End the open record first, as a worker assumes. Past a limit, what is kept depends on the order of merges, so
+        // that order must be the same whichever thread scanned the chunk.
         if scanned_ahead.is_some() || (!open.parser.awaits_piece() && chunk.stands_alone()) {
             self.recorder.enter(open.parser.section());
             open.parser.interrupt(&mut self.recorder);
@@ -84,7 +85,7 @@ impl<'a> Collector<'a> {
             tally.merge(self.recorder.take());
         }
         let mut latest = lock(&open.section);
-        // A worker may have seen a later one open.
+        // A worker may already have seen a later section start.
         if latest.start.line < chunk.first_line + chunk.lines {
             latest.clone_from(open.parser.section());
         }
@@ -169,9 +170,9 @@ mod tests {
     use std::sync::{Arc, Mutex};
 
     use super::*;
-    use crate::Signatures;
     use crate::evidence::Scope;
     use crate::input::SourceInfo;
+    use crate::matching::Signatures;
     use crate::model::Origin;
     use crate::redact::Redactor;
 

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::model::Origin;
 
-/// Of those with the same content, the latest.
+/// Thousands of replicas may log the same text, so a source is compared with only this many of the latest.
 const MOST_COMPARED: usize = 64;
 
 /// Hashes of the names that a source's path gives.
@@ -30,7 +30,7 @@ impl Writer {
 pub(super) struct Originals(BTreeMap<(u64, u32), Writer>);
 
 impl Originals {
-    /// The source that this is a copy of, or else notes it. Two pods that logged the same thing are not copies.
+    /// Returns the source that this is a copy of, or else adds it. Two pods that logged the same thing are not copies.
     pub fn find_or_add(&mut self, source: u32, digest: u64, writer: Writer) -> Option<u32> {
         let mut alike = self.0.range((digest, 0)..=(digest, u32::MAX)).rev().take(MOST_COMPARED);
         let original = alike.find(|(_, earlier)| earlier.may_be(writer)).map(|((_, earlier), _)| *earlier);

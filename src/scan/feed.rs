@@ -47,7 +47,7 @@ pub(super) struct Shared {
     pub stored_bytes: AtomicU64,
 }
 
-/// What these locks guard is whole between any two steps, so a poisoned one is still sound.
+/// Ignores poisoning: no update under these locks can be left half done.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -107,7 +107,8 @@ impl Feed {
         }
     }
 
-    /// Only a source that may keep it waiting is read with the chunker unlocked, which costs a copy.
+    /// A live source may block, so it is read with the chunker unlocked. Any other keeps the lock, so that where its
+    /// chunks are cut never depends on timing.
     fn read_once(&mut self, text: &mut dyn Read, is_live: bool) -> io::Result<usize> {
         let mut reading = lock(&self.shared.reading);
         let Some((_, chunker)) = reading.as_mut() else { return Ok(0) };

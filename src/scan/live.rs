@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::model::report::{Incident, LiveChange, LiveEvent};
 
 #[derive(Default)]
-pub(super) struct Announced(BTreeMap<String, Told>);
+pub(super) struct Announced(BTreeMap<String, Announcement>);
 
 /// What has been said of one incident.
 #[derive(Default)]
-struct Told {
+struct Announcement {
     is_open: bool,
     reason: Option<String>,
     symptoms: BTreeSet<String>,
@@ -22,30 +22,32 @@ impl Announced {
         let mut before = std::mem::take(&mut self.0);
         let mut events = Vec::new();
         for incident in incidents {
-            let mut told = before.remove(&incident.key).unwrap_or_default();
-            let symptoms_known = told.symptoms.len();
-            told.symptoms.extend(incident.symptoms.iter().map(|symptom| symptom.id.clone()));
+            let mut announced = before.remove(&incident.key).unwrap_or_default();
+            let symptoms_known = announced.symptoms.len();
+            announced.symptoms.extend(incident.symptoms.iter().map(|symptom| symptom.id.clone()));
             // Doubling keeps a fault that spreads over hundreds of workloads to a few announcements.
-            let has_spread = incident.subject_count >= 2 * told.subjects.max(1);
-            let event = match (told.is_open, incident.is_open()) {
+            let has_spread = incident.subject_count >= 2 * announced.subjects.max(1);
+            let event = match (announced.is_open, incident.is_open()) {
                 (false, true) => Some(LiveChange::Opened),
                 (true, false) => Some(LiveChange::Recovered),
                 (true, true)
-                    if has_spread || told.symptoms.len() > symptoms_known || told.reason != incident.reason =>
+                    if has_spread
+                        || announced.symptoms.len() > symptoms_known
+                        || announced.reason != incident.reason =>
                 {
                     Some(LiveChange::Updated)
                 }
                 _ => None,
             };
             if event.is_some() {
-                told = Told {
+                announced = Announcement {
                     is_open: incident.is_open(),
                     reason: incident.reason.clone(),
                     subjects: incident.subject_count,
-                    ..told
+                    ..announced
                 };
             }
-            self.0.insert(incident.key.clone(), told);
+            self.0.insert(incident.key.clone(), announced);
             events.extend(event.map(|event| LiveEvent { event, incident }));
         }
         events

@@ -24,11 +24,10 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, bounded};
 
 pub use options::{Observer, Progress, ScanOptions, TimeBound};
 
-use crate::Signatures;
 use crate::correlate::Scanned;
 use crate::evidence::{Recorder, Scope};
 use crate::input::Input;
-use crate::matching::Index;
+use crate::matching::{Index, Signatures};
 use crate::model::report::Report;
 use crate::redact::Redactor;
 use crate::report::{self, Presentation};

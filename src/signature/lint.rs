@@ -31,7 +31,7 @@ const GIVEN_VALUES: &[&str] = &[
     "subject_count",
 ];
 const LONGEST_TITLE: usize = 80;
-/// The prefilter samples the text, and would step over anything shorter.
+/// A shorter literal needs a slower search of every line.
 pub(crate) const SHORTEST_FAST_LITERAL: usize = 7;
 
 /// How much to ask of a file.

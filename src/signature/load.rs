@@ -3,9 +3,6 @@
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
@@ -20,22 +17,7 @@ pub(crate) const BUILT_IN_SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_
 
 pub(crate) fn built_in() -> Vec<File> {
     // The build script wrote these bytes from the same types, and a test reads them.
-    let packed: Vec<&[u8]> =
-        postcard::from_bytes(include_bytes!(concat!(env!("OUT_DIR"), "/signatures.bin"))).unwrap_or_default();
-    let (files, next): (Vec<_>, _) = (packed.iter().map(|_| OnceLock::new()).collect(), AtomicUsize::new(0));
-    let unpack = || {
-        while let place = next.fetch_add(1, Ordering::Relaxed)
-            && let Some(bytes) = packed.get(place)
-        {
-            files[place].get_or_init(|| postcard::from_bytes(bytes).unwrap_or_default());
-        }
-    };
-    thread::scope(|helpers| {
-        // Without a helper, this thread does it all.
-        let _ = thread::Builder::new().spawn_scoped(helpers, unpack);
-        unpack();
-    });
-    files.into_iter().filter_map(OnceLock::into_inner).collect()
+    postcard::from_bytes(include_bytes!(concat!(env!("OUT_DIR"), "/signatures.bin"))).unwrap_or_default()
 }
 
 /// Something wrong in a signature file.

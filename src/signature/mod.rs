@@ -2,6 +2,7 @@
 
 mod compiled;
 mod database;
+mod explain;
 pub(crate) mod lint;
 mod literals;
 pub(crate) mod load;
@@ -12,6 +13,7 @@ mod text;
 
 pub(crate) use compiled::Capture;
 pub(crate) use database::{Database, Link, ReasonId, SignatureId};
+pub(crate) use explain::explain;
 pub(crate) use text::Text;
 
 /// What a pattern keeps once it has been used. The build script, which runs none, has its own.

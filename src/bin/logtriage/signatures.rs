@@ -21,7 +21,13 @@ fn paths(common: &Common) -> Vec<PathBuf> {
 }
 
 pub fn load(common: &Common) -> Result<Signatures> {
-    Ok(Signatures::load(&paths(common))?)
+    let load = if built_ins_are_off() { Signatures::load_alone } else { Signatures::load };
+    Ok(load(&paths(common))?)
+}
+
+/// For trying a working copy of the built-ins without a rebuild.
+fn built_ins_are_off() -> bool {
+    std::env::var_os("LOGTRIAGE_NO_BUILTINS").is_some()
 }
 
 /// Up to three ids that `wanted` may have meant.
@@ -79,7 +85,8 @@ fn list(common: &Common) -> Result<u8> {
 }
 
 fn check(paths: &[PathBuf], verbose: bool) -> Result<u8> {
-    let check = logtriage::check_signatures(paths);
+    let is_alone = built_ins_are_off() && !paths.is_empty();
+    let check = if is_alone { logtriage::check_signatures_alone(paths) } else { logtriage::check_signatures(paths) };
     output::print(|out| {
         for (id, summary) in check.summaries.iter().filter(|_| verbose) {
             writeln!(out, "{}", output::printable(&format!("{id}: {summary}")))?;

@@ -1,7 +1,7 @@
 //! The text of `logtriage explain`.
 
-use crate::signature::schema::{Signature, Step};
-use crate::signature::{Database, ReasonId, SignatureId, template};
+use super::schema::{Signature, Step};
+use super::{Database, ReasonId, SignatureId, template};
 
 struct Page<'a> {
     database: &'a Database,
@@ -9,7 +9,7 @@ struct Page<'a> {
     width: usize,
 }
 
-pub(super) fn explain(database: &Database, id: SignatureId, width: usize) -> String {
+pub(crate) fn explain(database: &Database, id: SignatureId, width: usize) -> String {
     let signature = &database.signatures[id];
     let mut page = Page { database, text: String::new(), width: width.max(40) };
     page.paragraph(0, &signature.title);
