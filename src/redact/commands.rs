@@ -22,15 +22,21 @@ const USER_AND_PASSWORD: &[&str] = &["curl", "etcdctl", "smbclient"];
 /// Parts of words that show a line to be about logging in.
 const LOGIN_WORDS: &[&str] = &["add_user", "auth", "credential", "dsn", "ldap", "login", "mysql", "pgsql", "snmp"];
 /// What follows these is no password, whatever it looks like.
-const OTHER_LABELS: &[&str] = &["account", "as", "class", "code", "database", "host", "login", "role", "table", "user"];
+#[rustfmt::skip]
+const OTHER_LABELS: &[&str] = &[
+    "account", "as", "class", "bucket", "code", "database", "db", "host", "login", "queue", "role", "schema", "server",
+    "topic", "table", "user",
+];
 
 /// An argument that looks much like a password, in a line about logging in: `htpasswd -b file ana Winter24`.
 pub(super) fn unmarked_password(word: Word) -> Option<Range<usize>> {
+    const LONGEST_ARGUMENT: usize = 32;
     let is_edge = |c: char| c == ' ' || QUOTES.contains(&c);
     if !word.text().bytes().any(|byte| byte.is_ascii_digit()) || !word.whole[..word.start].ends_with(is_edge) {
         return None;
     }
-    let argument = word.at(bare(Word { end: word.start, ..word }.after()));
+    let rest = Word { end: word.start, ..word }.after();
+    let argument = word.at(bare(rest.get(..LONGEST_ARGUMENT).unwrap_or(rest)));
     if !shapes::is_much_like_a_password(argument.text()) || argument.after().starts_with(':') {
         return None;
     }
@@ -61,9 +67,11 @@ pub(super) fn secret_after_flag(flag: Word) -> Option<Range<usize>> {
             .map(|rest| quoted(rest).unwrap_or_else(|| bare(rest)))
             .or_else(|| flag.next_argument())
     };
-    let secret = if USER_FLAGS.contains(&name) {
+    let is_credentials = name.ends_with("-creds") || name.ends_with("-credentials");
+    let secret = if is_credentials || USER_FLAGS.contains(&name) {
         let (_, password) = argument()?.split_once([':', '%'])?;
-        (runs(USER_AND_PASSWORD) || shapes::is_generated(password) && !password.contains(':')).then_some(password)?
+        (is_credentials || runs(USER_AND_PASSWORD) || shapes::is_generated(password) && !password.contains(':'))
+            .then_some(password)?
     } else if let Some(attached) = name.strip_prefix("-p")
         && runs(MYSQL_CLIENTS)
     {

@@ -5,32 +5,11 @@ use smallvec::SmallVec;
 use super::shapes;
 
 /// Before `key`, these make it a credential rather than the key of a map.
+#[rustfmt::skip]
 pub(super) const KEY_PURPOSES: &[&str] = &[
-    "access",
-    "account",
-    "admin",
-    "api",
-    "app",
-    "application",
-    "auth",
-    "client",
-    "encrypt",
-    "encryption",
-    "hmac",
-    "integration",
-    "licence",
-    "license",
-    "master",
-    "private",
-    "secret",
-    "session",
-    "shared",
-    "signing",
-    "storage",
-    "subscription",
-    "unseal",
-    "user",
-    "write",
+    "access", "account", "admin", "api", "app", "application", "auth", "certificate", "client", "encrypt", "encryption",
+    "hmac", "integration", "licence", "license", "master", "private", "secret", "session", "shared", "signing",
+    "storage", "subscription", "unseal", "user", "write",
 ];
 /// Before `secret`, these make it a credential rather than the name of a Secret.
 const SECRET_PURPOSES: &[&str] =
@@ -39,88 +18,23 @@ const SECRET_PURPOSES: &[&str] =
 const SECRET_OBJECTS: &[&str] = &["ca", "cert", "existing", "external", "pull", "sealed", "tls"];
 /// Before `pass`, these make it something other than a password.
 const OTHER_PASSES: &[&str] = &["by", "cgi", "com", "first", "grpc", "multi", "proxy", "second", "sur", "uwsgi"];
+/// Words that name a secret only sometimes.
+const AMBIGUOUS: &[&str] =
+    &["basic", "credential", "hmac", "jwt", "keys", "otp", "passwords", "session", "sid", "sig", "tokens"];
 /// Last words that describe a secret without holding it, as in `token_ttl` and `secretName`.
+#[rustfmt::skip]
 const DESCRIPTIONS: &[&str] = &[
-    "alg",
-    "algorithm",
-    "arn",
-    "at",
-    "command",
-    "count",
-    "dir",
-    "enabled",
-    "encoder",
-    "encryption",
-    "endpoint",
-    "env",
-    "error",
-    "expiry",
-    "field",
-    "file",
-    "format",
-    "host",
-    "id",
-    "ids",
-    "issuer",
-    "length",
-    "method",
-    "mode",
-    "name",
-    "names",
-    "namespace",
-    "path",
-    "policy",
-    "port",
-    "prefix",
-    "provider",
-    "ref",
-    "required",
-    "scheme",
-    "source",
-    "time",
-    "timeout",
-    "ttl",
-    "type",
-    "uid",
-    "uri",
-    "url",
-    "username",
-    "version",
+    "alg", "algorithm", "arn", "at", "command", "count", "dir", "enabled", "encoder", "encryption", "endpoint", "env",
+    "error", "expiry", "field", "file", "format", "host", "id", "ids", "issuer", "length", "method", "mode", "name",
+    "names", "namespace", "path", "policy", "port", "prefix", "provider", "ref", "required", "scheme", "source", "time",
+    "timeout", "ttl", "type", "uid", "uri", "url", "username", "version",
 ];
 /// Last words of the labels of values that are random but public.
+#[rustfmt::skip]
 const IDENTIFIERS: &[&str] = &[
-    "challenge",
-    "checksum",
-    "commit",
-    "container",
-    "continue",
-    "digest",
-    "etag",
-    "fingerprint",
-    "h1",
-    "hash",
-    "id",
-    "ids",
-    "md5",
-    "name",
-    "nonce",
-    "pod",
-    "request",
-    "revision",
-    "serial",
-    "sha",
-    "sha1",
-    "sha256",
-    "sha384",
-    "sha512",
-    "span",
-    "thumbprint",
-    "trace",
-    "traceparent",
-    "uid",
-    "uuid",
-    "version",
-    "volume",
+    "challenge", "checksum", "commit", "container", "continue", "digest", "etag", "fingerprint", "h1", "hash", "id",
+    "ids", "md5", "name", "nonce", "pod", "request", "revision", "serial", "sha", "sha1", "sha256", "sha384", "sha512",
+    "span", "thumbprint", "trace", "traceparent", "uid", "uuid", "version", "volume",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -184,9 +98,7 @@ impl Kind {
         } else if matches!(word, "auth" | "cookie" | "credentials" | "creds" | "pat" | "pepper" | "pin" | "salt") {
             Some(if is_variable { Self::Token } else { Self::Key })
         } else {
-            let others =
-                ["basic", "credential", "hmac", "jwt", "keys", "otp", "passwords", "session", "sid", "sig", "tokens"];
-            (others.contains(&word) || ends_in(&["authorization", "sessid", "sessionid", "signature"]))
+            (AMBIGUOUS.contains(&word) || ends_in(&["authorization", "sessid", "sessionid", "signature"]))
                 .then_some(Self::Key)
         }
     }
@@ -209,27 +121,21 @@ impl Kind {
 
     /// Whether a word that follows the name in a sentence is a secret, and not the sentence's next word.
     pub fn is_secret_in_prose(self, word: &str) -> bool {
-        let is_long_hex = word.len() >= 16 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-        self.is_secret(word)
-            && match self {
-                Self::Password => {
-                    shapes::is_generated(word)
-                        || shapes::is_like_a_password(word)
-                        || shapes::is_uuid(word)
-                        || shapes::is_generated(&word.replace(['=', '(', '[', '{'], ""))
-                }
-                Self::Token => {
-                    shapes::is_generated(word)
-                        || shapes::is_like_a_password(word)
-                        || shapes::is_uuid(word)
-                        || is_long_hex
-                }
-                Self::Secret | Self::Key => shapes::is_generated(word),
+        let is_telling = match self {
+            // Generated passwords hold brackets too.
+            Self::Password => {
+                shapes::is_like_a_password(word)
+                    || shapes::is_uuid(word)
+                    || shapes::is_generated(&word.replace(['=', '(', '[', '{'], ""))
             }
+            Self::Token => shapes::is_like_a_password(word) || shapes::is_long_hex(word) || shapes::is_generated(word),
+            Self::Secret | Self::Key => shapes::is_generated(word),
+        };
+        is_telling && self.is_secret(word)
     }
 }
 
-/// A quick test that spares most words the rest.
+/// A quick test that spares most words the rest: every telling word of `Kind::of_word` holds one of these.
 fn may_be_secret(name: &str) -> bool {
     const LONGEST: usize = 120;
     name.len() <= LONGEST

@@ -16,28 +16,10 @@ const SHORTEST_IN_ONE_CASE: usize = 32;
 const ENCODED_UUID: usize = 22;
 /// How tokens start that randomness alone would miss, or that are secret under any label: JSON and PEM in base64,
 /// and vendors' tokens in one case.
+#[rustfmt::skip]
 const PREFIXES: &[&str] = &[
-    "eyJ",
-    "LS0tLS1CRUdJTi",
-    "AKIA",
-    "ASIA",
-    "AIza",
-    "LTAI",
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "ghu_",
-    "ghr_",
-    "github_pat_",
-    "glpat-",
-    "hvs.",
-    "sk-proj-",
-    "sk-ant-",
-    "sk_live_",
-    "rk_live_",
-    "xoxb-",
-    "xoxp-",
-    "xapp-",
+    "eyJ", "LS0tLS1CRUdJTi", "AKIA", "ASIA", "AIza", "LTAI", "ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_",
+    "glpat-", "hvs.", "sk-proj-", "sk-ant-", "sk_live_", "rk_live_", "xoxb-", "xoxp-", "xapp-",
 ];
 /// These are tokens only before hexadecimal.
 const HEX_PREFIXES: &[&str] = &["sk-", "key-", "dapi", "pul-", "SK"];
@@ -72,7 +54,7 @@ fn generated_password(run: Word) -> Option<Range<usize>> {
         && shapes::is_generated(text)
         && shapes::is_scrambled(text);
     (is_random && !word.after().starts_with('(') && !word.before().ends_with(['%', '$']) && !has_harmless_label(word))
-        .then(|| word.range())
+        .then(|| with_padding(word))
 }
 
 fn secret_in(run: Word) -> Option<Range<usize>> {
@@ -81,13 +63,18 @@ fn secret_in(run: Word) -> Option<Range<usize>> {
         // k3s: the hash of the CA, which is public, then `::server:PASSWORD`.
         run.at(bare(run.after().strip_prefix("::")?.split_once(':')?.1))
     } else if PREFIXES.iter().any(|prefix| text.starts_with(prefix)) && !shapes::is_variable_name(text) {
+        // The API server's place in a list is JSON in base64 too.
         Some(run).filter(|run| !run.previous().is_any(&["continue"]))?
     } else {
         let random = if is_prefixed_hex(text) || is_random_in_one_case(run) { run } else { random_in_mixed_case(run)? };
         let is_labelled = has_harmless_label(random) || (!text.starts_with('/') && has_harmless_label(run));
         (!is_labelled).then_some(random)?
     };
-    Some(secret.start..secret.end + secret.after().bytes().take(2).take_while(|&byte| byte == b'=').count())
+    Some(with_padding(secret))
+}
+
+fn with_padding(base64: Word) -> Range<usize> {
+    base64.start..base64.end + base64.after().bytes().take(2).take_while(|&byte| byte == b'=').count()
 }
 
 /// Bare hexadecimal is a digest or an id, but `shpat_0a1b…` is a vendor's token.
@@ -128,10 +115,11 @@ fn random_in_mixed_case(run: Word<'_>) -> Option<Word<'_>> {
     let core = Word { end: parts.next_back().unwrap_or(first).end, ..first };
     let (text, length) = (core.text(), core.text().len());
     let is_common = |test: fn(&u8) -> bool| text.bytes().filter(test).count() * 7 >= length;
+    // A key of 128 bits is as long as a UUID, but is padded or assigned to something.
+    let is_assigned = run.before().trim_end_matches([' ', '"']).ends_with('=') || run.after().starts_with('=');
+    let is_uuid = run.text().rsplit('/').next()?.len() == ENCODED_UUID && length <= ENCODED_UUID && !is_assigned;
     // C++ and Rust symbols start with `_Z`.
-    let is_harmless =
-        run.text().rsplit('/').next().is_some_and(|last| last.len() == ENCODED_UUID && length <= ENCODED_UUID)
-            || run.text().starts_with("_Z");
+    let is_harmless = is_uuid || run.text().starts_with("_Z");
     let has_long_part = text.split(['/', '.', '-', '_']).any(|part| part.len() >= 12);
     (length >= SHORTEST
         && has_long_part
@@ -146,8 +134,8 @@ fn has_harmless_label(random: Word) -> bool {
     let label = random.previous();
     // Scala prints `clusterId Some(x)`.
     let label = if label.is_any(&["some", "is"]) { label.previous() } else { label };
-    // AWS's "Encoded authorization failure message" is what its owner needs to see why a call was denied.
     let is_public_key = label.text().starts_with("ssh-") || label.text().starts_with("ecdsa-");
+    // AWS's "Encoded authorization failure message" is what its owner needs to see why a call was denied.
     labels_an_identifier(label.text())
         || is_public_key
         || (label.is_any(&["message"]) && label.previous().is_any(&["failure"]))

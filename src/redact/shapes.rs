@@ -1,84 +1,22 @@
 //! What a value looks like.
 
 /// Words that say something about a secret without being one, or that carry a sentence on.
+#[rustfmt::skip]
 const PLAIN_WORDS: &[&str] = &[
-    "and",
-    "argument",
-    "auth",
-    "authentication",
-    "basic",
-    "bearer",
-    "can't",
-    "cannot",
-    "could",
-    "data+omitted",
-    "denied",
-    "disabled",
-    "does",
-    "empty",
-    "enabled",
-    "eof",
-    "error",
-    "expired",
-    "failed",
-    "false",
-    "filtered",
-    "flag",
-    "for",
-    "forbidden",
-    "from",
-    "has",
-    "hidden",
-    "in",
-    "incorrect",
-    "instead",
-    "invalid",
-    "is",
-    "masked",
-    "may",
-    "missing",
-    "must",
-    "nil",
-    "no",
-    "none",
-    "not",
-    "null",
-    "of",
-    "off",
-    "on",
-    "option",
-    "optional",
-    "or",
-    "parameter",
-    "permission",
-    "redacted",
-    "required",
-    "requires",
-    "should",
-    "string",
-    "the",
-    "to",
-    "too",
-    "true",
-    "unable",
-    "unauthorized",
-    "undefined",
-    "unknown",
-    "unset",
-    "value",
-    "via",
-    "was",
-    "when",
-    "with",
-    "without",
-    "yes",
+    "and", "argument", "auth", "authentication", "basic", "bearer", "can't", "cannot", "could", "data+omitted",
+    "denied", "disabled", "does", "empty", "enabled", "eof", "error", "expired", "failed", "false", "filtered", "flag",
+    "for", "forbidden", "from", "has", "hidden", "in", "incorrect", "instead", "invalid", "is", "masked", "may",
+    "missing", "must", "nil", "no", "none", "not", "null", "of", "off", "on", "option", "optional", "or", "parameter",
+    "permission", "redacted", "required", "requires", "should", "string", "the", "to", "too", "true", "unable",
+    "unauthorized", "undefined", "unknown", "unset", "value", "via", "was", "when", "with", "without", "yes",
 ];
 /// With a number after them, these are formats and algorithms: `base64`, `pbkdf2`.
+#[rustfmt::skip]
 const NUMBERED_TERMS: &[&str] = &[
     "aes", "argon", "base", "ecdsa", "ed", "http", "int", "ipv", "krb", "md", "oauth", "pbkdf", "pkcs", "rsa", "sha",
     "tls", "tlsv", "uint", "utf",
 ];
-/// Consonants that words often have side by side.
+/// Pairs of consonants that words often have side by side.
 const CLUSTERS: &[u8] = b"blbrchckclcrctdldrffflfrghglgrksldlllslt\
                           mbmmmpncndnfngnnnsntnvphplppprptrcrdrgrkrmrnrrrsrtrvscshspsssttcthtptrtsttwnxcxt";
 
@@ -123,6 +61,11 @@ pub(super) fn is_uuid(value: &str) -> bool {
         && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
+/// A UUID, or a hash of 128 bits or more.
+pub(super) fn is_long_hex(value: &str) -> bool {
+    value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+}
+
 /// `DB_PASSWORD`
 pub(super) fn is_variable_name(value: &str) -> bool {
     value.contains('_') && value.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
@@ -147,7 +90,8 @@ pub(super) fn is_like_a_password(word: &str) -> bool {
         && !(is_term || is_name)
 }
 
-/// The same, with both cases and no number that is part of a term, as in `Http2Stream` and `Route53`.
+/// Like a password even with no name beside it: it has both cases, and no
+/// number that is part of a term, as in `Http2Stream` and `Route53`.
 pub(super) fn is_much_like_a_password(word: &str) -> bool {
     let ends_hardened = word.bytes().rev().take_while(|byte| !byte.is_ascii_alphabetic()).count() >= 2;
     (8..20).contains(&word.len())

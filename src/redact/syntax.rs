@@ -156,7 +156,7 @@ pub(super) fn bare(text: &str) -> &str {
         '<' => text[at..].starts_with("</"),
         _ => c.is_whitespace(),
     });
-    text[..end.map_or(text.len(), |(at, _)| at)].trim_end_matches([',', ';', ':', '.', ')', '}', ']', '\\'])
+    text[..end.map_or(text.len(), |(at, _)| at)].trim_end_matches([',', ';', ':', '.', ')', '}', '[', ']', '>', '\\'])
 }
 
 /// The rest of the line, or of the string that it is in.

@@ -19,24 +19,13 @@ pub(super) fn find_user_info(text: &str, part: Range<usize>, found: &mut Vec<Ran
 
 /// A token in the user's place, and the password.
 fn credentials(sign: Word<'_>) -> [Option<&str>; 2] {
-    let before = sign.before().rsplit(|c: char| c.is_whitespace() || c == '"').next().unwrap_or_default();
-    let host = sign.next();
-    let is_digest = host.is_any(&["sha1", "sha256", "sha512"]);
+    let is_digest = ["sha1:", "sha256:", "sha512:"].iter().any(|start| sign.after().starts_with(start));
     if is_digest || !sign.after().starts_with(|c: char| c.is_alphanumeric() || "[(/".contains(c)) {
         return [None, None];
     }
-    // A space in the password is often why the address was refused.
-    let is_spaced = !before.contains([':', '/']) && has_port(host) && sign.at(before).before().ends_with(' ');
-    let earlier = sign.at(before).before().trim_end_matches(' ').rsplit([' ', '\n', '"']).next().unwrap_or_default();
-    let is_cut = |(_, rest): (&str, &str)| {
-        rest.split_once(':')
-            .is_some_and(|(_, start)| start.starts_with(char::is_alphabetic) && !start.contains(['@', '/']))
-    };
-    let before = if is_spaced && earlier.split_once("://").is_some_and(is_cut) {
-        &sign.whole[sign.at(earlier).start..sign.start]
-    } else {
-        before
-    };
+    let before = sign.before().rsplit(|c: char| c.is_whitespace() || c == '"').next().unwrap_or_default();
+    let host = sign.next();
+    let before = if has_port(host) { with_start_of_url(sign.at(before)) } else { before };
     let Some((_, user_info)) = before.rsplit_once("://").or_else(|| before.split_once("//")) else {
         return [None, password_without_scheme(before, host)];
     };
@@ -52,17 +41,35 @@ fn credentials(sign: Word<'_>) -> [Option<&str>; 2] {
     [is_token.then_some(user), Some(password)]
 }
 
+/// `amqp://user:two words` for its last word. A space in the password is often why an address was refused.
+fn with_start_of_url(last: Word<'_>) -> &str {
+    let earlier = last.before().strip_suffix(' ').and_then(|before| before.rsplit([' ', '\n', '"']).next());
+    let ends_in_password = |url: &&str| {
+        let password = url.split_once("://").and_then(|(_, user_info)| user_info.split_once(':'));
+        password.is_some_and(|(_, start)| start.starts_with(char::is_alphabetic) && !start.contains(['@', '/']))
+    };
+    let start = earlier.filter(|_| !last.text().contains([':', '/'])).filter(ends_in_password);
+    &last.whole[start.map_or(last.start, |url| last.at(url).start)..last.end]
+}
+
 /// `user:password@host:3128`, Go's `user:password@tcp(host)` and Oracle's `user/password@host:1521`.
 fn password_without_scheme<'a>(before: &'a str, host: Word) -> Option<&'a str> {
     let is_address = has_port(host) || (host.is_any(&["tcp", "unix"]) && host.after().starts_with('('));
     if let Some((_, oracle)) = before.split_once(":oracle:") {
         return Some(oracle.split_once('/')?.1);
     }
+    // With a dot in the host, `User:Ana2@example.com` is a mailbox.
+    let is_hardened = |password: &str| {
+        !host.text().contains('.') && password.contains(char::is_uppercase) && shapes::is_like_a_password(password)
+    };
     // PgBouncer prints `database/user@host:port`, but no service after it.
     let names_a_service = has_port(host) && host.next().after().starts_with('/');
-    let (user, password) = before.split_once(':').or_else(|| before.split_once('/').filter(|_| names_a_service))?;
+    let (user, password) = before
+        .split_once(':')
+        .or_else(|| before.split_once('/').filter(|(_, password)| names_a_service || is_hardened(password)))?;
     let is_path = before.matches('/').count() > 1 || user.contains('/');
-    let is_secret = is_address || (shapes::is_generated(password) && !password.contains([':', '/']));
+    let is_secret =
+        is_address || is_hardened(password) || (shapes::is_generated(password) && !password.contains([':', '/']));
     (user.bytes().next_back().is_some_and(is_word_byte) && !is_path && is_secret).then_some(password)
 }
 
