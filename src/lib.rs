@@ -20,6 +20,7 @@ mod kubectl;
 mod logs;
 mod matching;
 mod model;
+mod parse;
 mod redact;
 mod render;
 mod report;

@@ -2,8 +2,9 @@
 
 use super::Check;
 use crate::cluster::Inventory;
-use crate::logs::{Parser, Section, SectionSink, Sink};
+use crate::logs::{Section, SectionSink, Sink};
 use crate::model::{Origin, Record, Stamp};
+use crate::parse::Parser;
 use crate::signature::load::{self, Source};
 use crate::signature::schema::FORMAT;
 

@@ -43,14 +43,6 @@ pub(crate) struct Tally {
     pub gaps: BTreeSet<(u32, String)>,
     pub out_of_scope: u64,
     pub namespaces: Namespaces,
-    pub cut_records: Option<CutRecords>,
-}
-
-/// Those that were too long to match whole.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct CutRecords {
-    pub count: u64,
-    pub first: Location,
 }
 
 #[derive(Clone, Debug)]
@@ -75,11 +67,6 @@ impl Tally {
         later.gaps.into_iter().for_each(|(source, reason)| self.add_gap(source, reason));
         self.out_of_scope += later.out_of_scope;
         self.namespaces.merge(later.namespaces);
-        later.cut_records.into_iter().for_each(|more| self.add_cut_records(more));
-    }
-
-    fn add_cut_records(&mut self, more: CutRecords) {
-        self.cut_records.get_or_insert(CutRecords { count: 0, ..more }).count += more.count;
     }
 
     fn add_gap(&mut self, source: u32, reason: String) {

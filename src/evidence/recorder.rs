@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::sample::floor;
-use super::{CutRecords, Harmless, HitGroup, Sample, Scope, Stream, Tally, Topic, templates};
+use super::{Harmless, HitGroup, Sample, Scope, Stream, Tally, Topic, templates};
 use crate::cluster::Inventory;
 use crate::logs::{Section, SectionSink, Sink};
 use crate::matching::{Hit, Index, Matcher, Values, Verdict};
@@ -177,10 +177,6 @@ impl Sink for Recorder<'_> {
         self.note_writer(origin);
     }
 
-    fn note_cut_record(&mut self, at: Location) {
-        self.tally.add_cut_records(CutRecords { count: 1, first: at });
-    }
-
     fn inventory(&mut self) -> &mut Inventory {
         &mut self.tally.inventory
     }
@@ -196,6 +192,11 @@ impl SectionSink for Recorder<'_> {
         self.start = section.start;
         self.stream.origin = section.origin.clone();
         self.tally.namespaces.note_origin(&self.scope, &section.origin);
+    }
+
+    fn signature_of(&mut self, record: &Record) -> Option<usize> {
+        self.matcher.judge(record, &mut self.verdict);
+        self.verdict.hit.as_ref().map(|hit| hit.signature)
     }
 
     fn tick(&mut self, line: u64, time: Option<Stamp>) {

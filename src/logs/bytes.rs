@@ -1,9 +1,9 @@
-//! Quick scans of the short runs of bytes that every line is probed for.
+//! Byte searches that run on every line.
 
 /// ASCII letters and digits, and some punctuation.
-pub(crate) struct Alphabet([bool; 256]);
+pub(crate) struct ByteSet([bool; 256]);
 
-impl Alphabet {
+impl ByteSet {
     pub const fn with(punctuation: &[u8]) -> Self {
         let (mut members, mut at) = ([false; 256], 0);
         while at < members.len() {
@@ -39,7 +39,7 @@ pub(crate) fn is_plain_ascii(bytes: &[u8]) -> bool {
 
 const ONES: u64 = u64::MAX / 255;
 
-/// How many digits `bytes` starts with.
+/// How many digits `bytes` starts with. It tests eight bytes at a time, as `word` does.
 pub(crate) fn leading_digits(bytes: &[u8]) -> usize {
     let mut count = 0;
     for eight in bytes.as_chunks().0 {
@@ -61,9 +61,9 @@ pub(crate) fn word(text: &str) -> (&str, &str) {
         let bytes = u64::from_le_bytes(*bytes);
         bytes.wrapping_sub(ONES * u64::from(b' ' + 1)) & !bytes & (ONES << 7) != 0
     };
-    let solid = 8 * text.as_bytes().as_chunks().0.iter().take_while(|bytes| !has_blank(bytes)).count();
-    let end = text.as_bytes()[solid..].iter().position(u8::is_ascii_whitespace);
-    end.and_then(|end| text.split_at_checked(solid + end)).unwrap_or((text, ""))
+    let skipped = 8 * text.as_bytes().as_chunks().0.iter().take_while(|bytes| !has_blank(bytes)).count();
+    let end = text.as_bytes()[skipped..].iter().position(u8::is_ascii_whitespace);
+    end.and_then(|end| text.split_at_checked(skipped + end)).unwrap_or((text, ""))
 }
 
 #[cfg(test)]

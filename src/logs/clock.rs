@@ -1,6 +1,6 @@
 //! Reads the times that logs and kubectl print. Each function returns the rest of the text too.
 
-use super::bytes::leading_digits;
+use super::bytes::{leading_digits, word};
 use crate::model::Stamp;
 
 type Parsed<'a, T> = Option<(T, &'a str)>;
@@ -23,7 +23,7 @@ fn day_of_month(text: &str) -> Parsed<'_, u32> {
 }
 
 /// `10:00:00` with any fraction, as seconds since midnight.
-fn time_of_day(text: &str) -> Parsed<'_, u32> {
+pub(super) fn time_of_day(text: &str) -> Parsed<'_, u32> {
     let &[h0, h1, b':', m0, m1, b':', s0, s1] = text.as_bytes().first_chunk()? else { return None };
     let (hour, minute, second, mut rest) = (pair(h0, h1)?, pair(m0, m1)?, pair(s0, s1)?, text.get(8..)?);
     if let [b'.' | b',', b'0'..=b'9', more @ ..] = rest.as_bytes() {
@@ -130,6 +130,34 @@ pub(crate) fn rfc2822(text: &str) -> Parsed<'_, Stamp> {
     let (clock, rest) = time_of_day(rest.strip_prefix(' ')?)?;
     let (offset, rest) = zone(rest);
     Some((Stamp::civil(Some(year), month(name)?, day, clock, offset)?, rest))
+}
+
+/// `Sat 2025-03-01 10:00:00 CET`, from `journalctl -o short-full`. An ambiguous zone, such as CST or IST, is unknown.
+pub(crate) fn journal_full(text: &str) -> Parsed<'_, Stamp> {
+    const HOURS_EAST: [(&[&str], i64); 10] = [
+        (&["PST"], -8),
+        (&["PDT", "MST"], -7),
+        (&["MDT"], -6),
+        (&["EST"], -5),
+        (&["EDT"], -4),
+        (&["WET"], 0),
+        (&["CET", "BST", "WEST"], 1),
+        (&["CEST", "EET"], 2),
+        (&["EEST", "MSK"], 3),
+        (&["JST", "KST"], 9),
+    ];
+    let &[b'A'..=b'Z', b'a'..=b'z', b'a'..=b'z', b' '] = text.as_bytes().first_chunk()? else { return None };
+    let (time, rest) = iso(text.get(4..)?)?;
+    if time.has_zone {
+        return Some((time, rest));
+    }
+    let (name, rest) = word(rest);
+    let named = HOURS_EAST.iter().find(|(names, _)| names.contains(&name)).map(|(_, hours)| *hours);
+    // A zone without an abbreviation is printed as `+03`.
+    match named.or_else(|| name.parse::<i8>().ok().map(i64::from)) {
+        Some(hours) => Some((Stamp::unix(time.seconds - hours * 3600)?, rest)),
+        None => name.bytes().all(|byte| byte.is_ascii_uppercase()).then_some((time, rest)),
+    }
 }
 
 /// A count since 1970 in seconds, milliseconds, microseconds or nanoseconds, told apart by size.

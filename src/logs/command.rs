@@ -77,8 +77,6 @@ pub(crate) struct Command {
     pub piped: bool,
 }
 
-const MOST_WORDS: usize = 1_000;
-
 impl Command {
     pub fn parse(line: &str) -> Option<Self> {
         let line = line.trim();
@@ -86,7 +84,7 @@ impl Command {
         let typed = prompted.or_else(|| title(line)).unwrap_or(line);
         let splits = std::iter::successors(Some(word(typed)), |(_, rest)| Some(word(rest)));
         let words = splits.map(|(word, _)| word).take_while(|word| !word.is_empty());
-        let mut words = words.skip_while(|word| is_wrapper(word)).take(MOST_WORDS).peekable();
+        let mut words = words.skip_while(|word| is_wrapper(word)).peekable();
         let tool = tool_name(words.next()?);
         let verbs = TOOLS.iter().find(|(name, _)| *name == tool).map(|(_, verbs)| *verbs);
         // `#` and `>` also start comments and quotations.

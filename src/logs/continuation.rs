@@ -5,7 +5,7 @@ use crate::model::{Level, Record};
 
 /// What the open record is in the middle of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub(crate) enum RecordPart {
     #[default]
     Message,
     /// The value of klog's `key=<`.
@@ -48,7 +48,7 @@ const CONTINUATIONS: &[&str] = &[
     ", ",
 ];
 
-impl Shape {
+impl RecordPart {
     pub fn opened_by(text: &str) -> Self {
         let is_usage = ["Usage:", "usage:", "USAGE:"].iter().any(|opening| text.starts_with(opening))
             || (text.starts_with("Usage of ") && text.ends_with(':'));
@@ -61,7 +61,7 @@ impl Shape {
         }
     }
 
-    /// The shape after `text` has joined `record`, or `None` if it starts another.
+    /// The part that `record` is in once `text` has joined it, or `None` if `text` starts another record.
     /// `indented` compares it with the record's first line; `after_blank` is whether a blank line came between.
     pub fn continued_by(self, text: &str, indented: bool, after_blank: bool, record: &Record) -> Option<Self> {
         match self {
@@ -126,6 +126,13 @@ fn continues_message(text: &str, after_blank: bool, record: &Record) -> bool {
         || CONTINUATIONS.iter().any(|opening| text.starts_with(opening))
 }
 
+/// Whether a program starts a later line of a record with these words.
+pub(super) fn is_known_continuation(text: &str) -> bool {
+    let is_worded =
+        text.starts_with(char::is_alphabetic) && CONTINUATIONS.iter().any(|opening| text.starts_with(opening));
+    is_worded || (text.starts_with("at ") && is_frame(text))
+}
+
 /// A frame of a Java, Node, .NET or Go stack.
 fn is_frame(text: &str) -> bool {
     if let Some(frame) = text.strip_prefix("at ") {
@@ -146,8 +153,8 @@ mod tests {
 
     #[test]
     fn only_a_programs_help_is_usage() {
-        assert_eq!(Shape::opened_by("Usage of /bin/app:"), Shape::Usage { description_next: true });
-        assert_eq!(Shape::opened_by("Usage of EmptyDir volume exceeds the limit."), Shape::Message);
+        assert_eq!(RecordPart::opened_by("Usage of /bin/app:"), RecordPart::Usage { description_next: true });
+        assert_eq!(RecordPart::opened_by("Usage of EmptyDir volume exceeds the limit."), RecordPart::Message);
     }
 
     #[test]

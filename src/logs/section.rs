@@ -3,22 +3,22 @@
 use std::sync::{Arc, LazyLock};
 
 use super::command::{Command, is_name, title};
-use super::line::{Banners, looks_like_pod};
+use super::line::{AnnouncedPods, looks_like_pod};
 use crate::model::object::known_kind;
 use crate::model::{Location, Origin};
 
-/// All that a line's meaning depends on, apart from the lines just before it.
+/// The state that a worker needs to start parsing at a record in the middle of a source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Section {
     /// Line 0 for the start of the source.
     pub start: Location,
     pub origin: Arc<Origin>,
-    pub(super) command: Option<Arc<Command>>,
-    pub(super) banners: Arc<Banners>,
-    /// What the source's path says, which holds again after a marked part.
+    pub(crate) command: Option<Arc<Command>>,
+    pub(crate) announced_pods: Arc<AnnouncedPods>,
+    /// From the source's path. It applies again after a dump's END marker.
     source_origin: Arc<Origin>,
-    /// Loose text is not log text here.
-    pub(super) structured: bool,
+    /// The source holds objects or metrics, so a line without a header is not log text.
+    pub(crate) structured: bool,
 }
 
 impl Section {
@@ -27,16 +27,21 @@ impl Section {
         static UNKNOWN: LazyLock<Arc<Origin>> = LazyLock::new(Arc::default);
         let origin = if origin == **UNKNOWN { UNKNOWN.clone() } else { origin.shared() };
         let start = Location { source, line: 0 };
-        Self { start, source_origin: origin.clone(), origin, command: None, banners: Arc::default(), structured }
+        Self { start, source_origin: origin.clone(), origin, command: None, announced_pods: Arc::default(), structured }
+    }
+
+    /// A file whose path says who wrote it was collected by a tool.
+    pub(crate) fn may_be_pasted(&self) -> bool {
+        !self.structured && *self.source_origin == Origin::default()
     }
 
     /// Whether it is known to be one container's log, in which a printed object is not the cluster's present state.
-    pub(super) fn is_container_log(&self) -> bool {
+    pub(crate) fn is_container_log(&self) -> bool {
         self.origin.pod.is_some() && self.origin.container.is_some() && self.command.is_none()
     }
 
     /// The section that `text` opens, if it is a marker or a command line.
-    pub(super) fn opened_by(&self, text: &str, start: Location) -> Option<Self> {
+    pub(crate) fn opened_by(&self, text: &str, start: Location) -> Option<Self> {
         if let Some(origin) = self.marked_origin(text.trim()) {
             return Some(Self { start, origin: origin.shared(), command: None, ..self.clone() });
         }
@@ -95,7 +100,7 @@ fn writer_in_title(title: &str) -> Option<Origin> {
 }
 
 /// `cluster-info dump` writes this even in the middle of a line.
-pub(super) const END_MARKER: &str = "==== END logs for container ";
+pub(crate) const END_MARKER: &str = "==== END logs for container ";
 
 #[cfg(test)]
 mod tests {

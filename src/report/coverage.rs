@@ -2,8 +2,7 @@
 
 use super::{Builder, MOST_INCIDENTS};
 use crate::correlate::{Group, Scanned};
-use crate::evidence::{CutRecords, MOST_HIT_GROUPS, Span};
-use crate::logs::LONGEST_RECORD;
+use crate::evidence::{MOST_HIT_GROUPS, Span};
 use crate::model::report::{Coverage, Report, SCHEMA, Skipped, TimePart};
 
 impl Builder<'_> {
@@ -33,7 +32,7 @@ impl Builder<'_> {
             skipped_more: self.scanned.skipped_more,
             unexplained_more: tally.templates.dropped,
             out_of_scope: tally.out_of_scope,
-            capped: self.capped(),
+            capped: Vec::new(),
         }
     }
 
@@ -50,15 +49,6 @@ impl Builder<'_> {
         let limits = [(tally.hit_groups.overflowed(), too_many_groups), (more > 0, too_many_incidents)];
         let reached = limits.into_iter().filter(|(is_reached, _)| *is_reached);
         reached.map(|(_, reason)| Skipped { source: Skipped::ALL_INPUT.to_owned(), reason, incomplete: true })
-    }
-
-    fn capped(&self) -> Vec<String> {
-        let tally = &self.scanned.tally;
-        let records = tally.cut_records.map(|CutRecords { count, first }| {
-            let (source, kib) = (self.source_name(first.source), LONGEST_RECORD >> 10);
-            format!("the middle of {count} record(s) over {kib} KiB, first at line {} of {source}", first.line)
-        });
-        records.into_iter().collect()
     }
 }
 

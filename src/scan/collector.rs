@@ -11,8 +11,9 @@ use crate::checks;
 use crate::cluster::Cluster;
 use crate::correlate::Scanned;
 use crate::evidence::{Recorder, Tally};
-use crate::logs::{Parser, Section, SectionSink};
+use crate::logs::{Section, SectionSink};
 use crate::model::report::Skipped;
+use crate::parse::Parser;
 
 const MOST_SKIPPED: usize = 200;
 

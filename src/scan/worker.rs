@@ -9,7 +9,8 @@ use super::chunker::Chunk;
 use super::feed::{LatestSection, lock};
 use super::lines::scan_lines;
 use crate::evidence::{Recorder, Tally};
-use crate::logs::{Parser, Section};
+use crate::logs::Section;
+use crate::parse::Parser;
 
 pub(super) struct Job {
     pub chunk: Chunk,

@@ -4,9 +4,7 @@ use std::io::Write;
 
 use logtriage::Report;
 
-use crate::support::{
-    BUILT_IN, CORRUPT, LAGGING, Sandbox, error_at, gaps, ids, info_at, input, pick, scan, scan_with, word,
-};
+use crate::support::{BUILT_IN, CORRUPT, LAGGING, Sandbox, error_at, gaps, ids, input, pick, scan, scan_with, word};
 
 const LATER_FAULT: &str = "\nflag provided but not defined: -later\n";
 
@@ -38,15 +36,6 @@ fn a_huge_line_is_cut() {
     let report = scan_before_a_fault("x".repeat(20 << 20));
     assert!(gaps(&report).contains("only the first 1 MiB of 1 long line"));
     assert_eq!(report.coverage.lines, 2);
-}
-
-#[test]
-fn records_that_lose_their_middle_are_counted_but_leave_an_all_clear() {
-    let one_line = info_at(1).replace('\n', &"x".repeat(200_000)) + "\n";
-    let many_lines = info_at(2) + &"\tat a.b(C.java:1)\n".repeat(20_000);
-    let run = Sandbox::new().run(&[], [info_at(0), one_line, many_lines, info_at(3)].concat());
-    assert_eq!(run.code, 0);
-    assert!(run.stdout.contains("the middle of 2 record(s) over 128 KiB, first at line 2"), "{}", run.stdout);
 }
 
 #[test]

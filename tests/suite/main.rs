@@ -13,6 +13,7 @@ mod kubectl;
 mod limits;
 mod live;
 mod packaging;
+mod pastes;
 mod redaction;
 mod released;
 mod samples;

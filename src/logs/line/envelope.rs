@@ -1,10 +1,10 @@
 //! The prefixes that runtimes, journals, CI systems and people put before a line.
 
-use super::{Piece, header};
-use crate::logs::bytes::{Alphabet, head};
+use super::{Piece, fields, header, level};
+use crate::logs::bytes::{ByteSet, head};
 use crate::logs::clock;
 use crate::logs::command::is_name;
-use crate::model::Stamp;
+use crate::model::{Level, Stamp};
 
 const LONGEST_WORD: usize = 300;
 
@@ -13,6 +13,7 @@ const LONGEST_WORD: usize = 300;
 pub(super) struct Peeled<'a> {
     pub rest: &'a str,
     pub time: Option<Stamp>,
+    pub level: Option<Level>,
     pub piece: Option<Piece>,
     pub namespace: &'a str,
     pub pod: &'a str,
@@ -29,18 +30,42 @@ impl<'a> Peeled<'a> {
     pub fn at(self, time: Stamp) -> Self {
         Self { time: Some(time), ..self }
     }
+
+    fn with_level(self, level: Option<Level>) -> Self {
+        Self { level, ..self }
+    }
+
+    /// The name that a shipper's label or field holds: `pod`, `pod_name`, `k8s.pod.name`, `kubernetes_pod_name`...
+    pub fn name_for(&mut self, key: &str) -> Option<&mut &'a str> {
+        let key = kubernetes_key(key).unwrap_or(key);
+        match ["_name", ".name", "Name"].iter().find_map(|suffix| key.strip_suffix(suffix)).unwrap_or(key) {
+            "namespace" | "pod_namespace" => Some(&mut self.namespace),
+            "pod" => Some(&mut self.pod),
+            "container" => Some(&mut self.container),
+            "node" | "pod_node" => Some(&mut self.node),
+            _ => None,
+        }
+    }
+}
+
+/// What follows `k8s.` or `kubernetes_` and the like in a key.
+pub(super) fn kubernetes_key(key: &str) -> Option<&str> {
+    key.strip_prefix("k8s").or_else(|| key.strip_prefix("kubernetes"))?.strip_prefix(['.', '_'])
 }
 
 pub(super) fn peel(text: &str) -> Option<Peeled<'_>> {
     match text.as_bytes().first()? {
-        b'0'..=b'9' => timestamped(text).or_else(|| syslog(text)).or_else(|| compose(text)),
+        b'0'..=b'9' => {
+            timestamped(text).or_else(|| syslog(text)).or_else(|| short_unix(text)).or_else(|| compose(text))
+        }
         b'[' => bracketed(text),
         b'<' => with_priority(text),
         b'>' => text.strip_prefix("> ").or((text == ">").then_some("")).map(Peeled::around),
         b'*' => minikube_bullet(text),
-        b'#' => ["##[error]", "##[warning]", "##[debug]"].iter().find_map(|t| text.strip_prefix(t)).map(Peeled::around),
+        b'#' => github_annotation(text),
         b' ' | b'\t' | b'{' | b'"' | b'-' => None,
         _ => syslog(text)
+            .or_else(|| short_full(text))
             .or_else(|| compose(text))
             .or_else(|| github_step(text))
             .or_else(|| dmesg_decoded(text))
@@ -110,21 +135,21 @@ fn gitlab(text: &str) -> Option<Peeled<'_>> {
     }
 }
 
+/// logcli's `{namespace="shop", pod="web-0"}`, which it pads to the longest set. It trims each line's indentation.
 fn loki_labels(text: &str) -> Option<Peeled<'_>> {
-    let (labels, rest) = text.strip_prefix('{').filter(|rest| !rest.starts_with('"'))?.split_once('}')?;
-    let mut peeled = Peeled::around(rest.strip_prefix(' ').unwrap_or(rest));
-    for label in labels.split(", ").filter(|label| !label.is_empty()) {
-        let (key, value) = label.split_once("=\"")?;
-        let value = value.strip_suffix('"')?;
-        match key {
-            "namespace" => peeled.namespace = value,
-            "pod" => peeled.pod = value,
-            "container" => peeled.container = value,
-            "node_name" | "node" => peeled.node = value,
-            _ => {}
+    let (mut peeled, mut rest) = (Peeled::default(), text.strip_prefix('{')?);
+    while !rest.starts_with('}') {
+        static LABEL: ByteSet = ByteSet::with(b"_.");
+        let (key, after_key) = LABEL.split(rest);
+        let (value, after_value) = fields::quoted(after_key.strip_prefix('=')?)?;
+        if let Some(name) = peeled.name_for(key) {
+            *name = value;
+        } else if matches!(key, "level" | "detected_level" | "severity_text") {
+            peeled.level = peeled.level.or(level::in_field(value));
         }
+        rest = after_value.trim_start_matches([',', ' ']);
     }
-    Some(peeled)
+    Some(Peeled { rest: rest.get(1..)?.trim_start_matches(' '), ..peeled })
 }
 
 /// Unlike a syslog time, an ISO time also starts ordinary logs, so the tag must be unmistakable.
@@ -132,6 +157,18 @@ fn short_iso(text: &str) -> Option<Peeled<'_>> {
     let (has_pid, peeled) = host_and_tag(text)?;
     let is_host = peeled.node.bytes().any(|byte| byte.is_ascii_digit() || byte == b'-') && is_name(peeled.node);
     (has_pid || peeled.component == "kernel" || (is_host && is_name(peeled.component))).then_some(peeled)
+}
+
+/// `Sat 2025-03-01 10:00:00 UTC node-1 kubelet[7]: text`
+fn short_full(text: &str) -> Option<Peeled<'_>> {
+    let (time, rest) = clock::journal_full(text)?;
+    Some(host_and_tag(rest.strip_prefix(' ')?)?.1.at(time))
+}
+
+/// `1740823200.123456 node-1 kubelet[7]: text`
+fn short_unix(text: &str) -> Option<Peeled<'_>> {
+    let (seconds, rest) = word(text).filter(|(seconds, _)| seconds.as_bytes().get(10) == Some(&b'.'))?;
+    Some(host_and_tag(rest)?.1.at(clock::epoch(seconds)?))
 }
 
 /// `aws logs tail` names the stream, which is the pod's log file or the control-plane component.
@@ -159,12 +196,11 @@ fn syslog(text: &str) -> Option<Peeled<'_>> {
 
 #[inline(always)]
 fn host_and_tag(text: &str) -> Option<(bool, Peeled<'_>)> {
-    static HOST: Alphabet = Alphabet::with(b"-._");
+    static HOST: ByteSet = ByteSet::with(b"-._");
     let (node, rest) = HOST.split(text);
     let rest = rest.strip_prefix(' ').filter(|_| (1..LONGEST_WORD).contains(&node.len()))?;
     // `panic:` and `error:` belong to the message.
-    let is_program =
-        |(has_pid, peeled): &(bool, Peeled<'_>)| *has_pid || header::level_named(peeled.component).is_none();
+    let is_program = |(has_pid, peeled): &(bool, Peeled<'_>)| *has_pid || level::named(peeled.component).is_none();
     let (has_pid, peeled) = tagged(rest).filter(is_program)?;
     Some((has_pid, Peeled { node, ..peeled }))
 }
@@ -172,7 +208,7 @@ fn host_and_tag(text: &str) -> Option<(bool, Peeled<'_>)> {
 /// `tag[pid]: text` or `tag: text`, and whether it had the pid.
 #[inline(always)]
 fn tagged(text: &str) -> Option<(bool, Peeled<'_>)> {
-    static PROGRAM: Alphabet = Alphabet::with(b"-._/()@");
+    static PROGRAM: ByteSet = ByteSet::with(b"-._/()@");
     let (program, rest) = PROGRAM.split(text);
     let after_pid =
         rest.strip_prefix('[').and_then(|pid| pid.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(']'));
@@ -183,11 +219,11 @@ fn tagged(text: &str) -> Option<(bool, Peeled<'_>)> {
     let rest = if rest.is_empty() { rest } else { rest.strip_prefix(' ')? };
     let repeated = rest.strip_prefix("message repeated ").and_then(|rest| rest.split_once(": [")?.1.strip_suffix(']'));
     let rest = repeated.map_or(rest, str::trim_start);
-    Some((has_pid, Peeled { component: speaking_for(program, rest), ..Peeled::around(rest) }))
+    Some((has_pid, Peeled { component: component_of(program, rest), ..Peeled::around(rest) }))
 }
 
 /// systemd's lines about a unit belong with that unit's own.
-pub(super) fn speaking_for<'a>(program: &'a str, message: &'a str) -> &'a str {
+pub(super) fn component_of<'a>(program: &'a str, message: &'a str) -> &'a str {
     let unit =
         (program == "systemd").then(|| word(message)).flatten().and_then(|(unit, _)| unit.strip_suffix(".service:"));
     unit.map_or(program, |unit| unit.trim_start_matches("snap."))
@@ -196,20 +232,32 @@ pub(super) fn speaking_for<'a>(program: &'a str, message: &'a str) -> &'a str {
 /// `<30>1 T host app 7 - - text`, or a priority before an older syslog or dmesg line.
 fn with_priority(text: &str) -> Option<Peeled<'_>> {
     let (priority, rest) = text.get(1..)?.split_once('>')?;
-    priority.parse::<u8>().ok()?;
+    let level = Some(level::of_priority(priority)?);
     let Some((time, rest)) = rest.strip_prefix("1 ").and_then(clock::iso) else {
-        return Some(Peeled::around(rest));
+        return Some(Peeled::around(rest).with_level(level));
     };
     let (node, rest) = word(rest.strip_prefix(' ')?)?;
     let (program, rest) = word(rest)?;
     let rest = word(word(rest)?.1)?.1;
     let rest = rest.strip_prefix('-').or_else(|| Some(rest.split_once("\"]")?.1))?;
     let rest = rest.strip_prefix(' ').unwrap_or(rest);
-    Some(Peeled { node, component: speaking_for(program, rest), ..Peeled::around(rest) }.at(time))
+    Some(Peeled { node, level, component: component_of(program, rest), ..Peeled::around(rest) }.at(time))
 }
 
-/// `kubectl logs --prefix`, kubetail and dmesg.
+/// What follows `[2025-03-01T10:00:00.123Z] `, which Jenkins puts before each line of a pipeline's log.
+pub(super) fn after_jenkins_time(text: &str) -> Option<&str> {
+    let (_, rest) = clock::iso(text.strip_prefix('[').filter(|time| time.as_bytes().get(10) == Some(&b'T'))?)?;
+    let rest = rest.strip_prefix(']')?;
+    let rest = if rest.is_empty() { rest } else { rest.strip_prefix(' ')? };
+    // In Envoy's access log the same time is the first field: `[T] "GET / HTTP/1.1" 503`.
+    (!matches!(rest.as_bytes(), [b'"', b'A'..=b'Z', b'A'..=b'Z', ..] | [b'"', b'-', ..])).then_some(rest)
+}
+
+/// `kubectl logs --prefix`, kubetail, dmesg and Jenkins.
 fn bracketed(text: &str) -> Option<Peeled<'_>> {
+    if let Some(rest) = after_jenkins_time(text) {
+        return Some(Peeled::around(rest).at(clock::iso(text.get(1..)?)?.0));
+    }
     let (label, rest) = text.get(1..)?.split_once(']')?;
     let inside = Peeled::around(if rest.is_empty() { rest } else { rest.strip_prefix(' ')? });
     if let Some((pod, container)) = label.strip_prefix("pod/").and_then(|path| path.split_once('/')) {
@@ -222,7 +270,9 @@ fn bracketed(text: &str) -> Option<Peeled<'_>> {
     let is_uptime =
         uptime.split_once('.').is_some_and(|(_, micros)| micros.len() == 6) && uptime.parse::<f64>().is_ok();
     if is_uptime || is_short_date(label) {
-        return Some(inside);
+        // `journalctl -o short-monotonic` goes on as the other short formats do.
+        let journal = host_and_tag(inside.rest).filter(|(has_pid, peeled)| *has_pid || peeled.component == "kernel");
+        return Some(journal.map_or(inside, |(_, peeled)| peeled));
     }
     let (pod, container) = label.split_once(' ').unwrap_or((label, ""));
     (super::stern::looks_like_pod(pod) && (container.is_empty() || is_name(container))).then_some(Peeled {
@@ -239,7 +289,14 @@ fn is_short_date(label: &str) -> bool {
 
 /// `kern  :err   : [12.3] text`, from `dmesg -x`.
 fn dmesg_decoded(text: &str) -> Option<Peeled<'_>> {
-    text.strip_prefix("kern  :")?.split_once(": ").map(|(_, rest)| Peeled::around(rest))
+    let (word, rest) = text.strip_prefix("kern  :")?.split_once(": ")?;
+    Some(Peeled::around(rest).with_level(level::in_field(word.trim_end())))
+}
+
+/// `##[error]text`
+fn github_annotation(text: &str) -> Option<Peeled<'_>> {
+    let (word, rest) = text.strip_prefix("##[")?.split_once(']')?;
+    level::named(word).map(|_| Peeled::around(rest))
 }
 
 /// `web-1   | text`

@@ -1,17 +1,21 @@
-//! Structured messages, flattened to one shape: `message: error`, then a tab before each `key=value`.
+//! Structured messages, flattened to one form: `message: error`, then a tab before each `key=value`.
 
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
 use super::clean::unescape_into;
-use super::{Decoded, header};
+use super::{Decoded, level};
+use crate::logs::bytes::ByteSet;
 use crate::logs::clock;
+use crate::model::Level;
 
 /// What a field means, whichever logger wrote it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     Message,
+    /// Serilog's message, with `{Name}` for each property.
+    Template,
     Error,
     Level,
     Time,
@@ -22,11 +26,16 @@ pub(super) enum Role {
 
 pub(super) fn role(key: &str) -> Role {
     match key {
-        "msg" | "message" | "Message" | "@message" | "@m" => Role::Message,
-        "err" | "error" | "error.message" | "exception" | "Exception" | "exc_info" | "stack_trace" => Role::Error,
+        "msg" | "message" | "Message" | "@message" | "@m" | "RenderedMessage" => Role::Message,
+        "@mt" | "MessageTemplate" => Role::Template,
+        "err" | "error" | "error.message" | "exception" | "Exception" | "exc_info" | "stack_trace" | "@x" => {
+            Role::Error
+        }
         "level" | "lvl" | "severity" | "levelname" | "log.level" | "@level" | "LogLevel" | "s" => Role::Level,
+        "Level" | "@l" | "level_name" => Role::Level,
         "time" | "ts" | "t" | "timestamp" | "@timestamp" | "date" | "Timestamp" | "__REALTIME_TIMESTAMP" => Role::Time,
-        "caller" | "stacktrace" | "errorVerbose" | "v" | "func" => Role::Noise,
+        "@t" | "datetime" | "_time" | "timeUnixNano" => Role::Time,
+        "caller" | "stacktrace" | "errorVerbose" | "v" | "func" | "@i" | "@r" => Role::Noise,
         _ => Role::Detail,
     }
 }
@@ -42,21 +51,53 @@ pub(super) fn flatten<'a>(message: &str, fields: impl Iterator<Item = (&'a str, 
             unescape_into(value, &mut out.text);
         }
     }
-    for (key, value) in fields {
+    for (key, value) in fields.clone() {
         match role(key) {
-            Role::Level => out.level = out.level.or(header::level_named(value)),
+            Role::Level => out.level = out.level.or_else(|| stated_level(key, value)),
             Role::Time => out.learn_time(clock::iso(value).map(|(time, _)| time).or_else(|| clock::epoch(value))),
             Role::Detail => {
                 out.text.extend(["\t", key, "="]);
                 unescape_into(value, &mut out.text);
             }
-            Role::Message | Role::Error | Role::Noise => {}
+            Role::Message | Role::Template | Role::Error | Role::Noise => {}
         }
     }
+    out.level = out.level.or_else(|| implied_level(fields));
+}
+
+fn stated_level(key: &str, value: &str) -> Option<Level> {
+    level::in_field(value).or_else(|| (key == "level").then(|| level::of_number(value))?)
+}
+
+/// Without a level field, an entry that carries an error is one, as go-kit and klog's JSON write them.
+fn implied_level<'a>(fields: impl Iterator<Item = (&'a str, &'a str)>) -> Option<Level> {
+    const NO_ERROR: [&str; 10] = ["", "null", "nil", "<nil>", "none", "None", "false", "0", "{}", "[]"];
+    let mut level = None;
+    for (key, value) in fields {
+        match key {
+            // klog gives a verbosity to all but errors.
+            "v" => return Some(Level::Info),
+            "err" | "error" | "error.message" if !NO_ERROR.contains(&value) && value != "\\u003cnil\\u003e" => {
+                level = Some(Level::Error);
+            }
+            _ if role(key) == Role::Level => return None,
+            _ => {}
+        }
+    }
+    level
+}
+
+/// The level of a logfmt line whose first key is not one of the usual ones.
+pub(super) fn level_in_pairs(text: &str) -> Option<Level> {
+    static KEY: ByteSet = ByteSet::with(b"._-");
+    let (key, rest) = KEY.split(text);
+    let pairs = (!key.is_empty() && rest.starts_with('=')).then(|| pairs(text)).filter(|pairs| pairs.len() > 1)?;
+    let stated = pairs.iter().find(|(key, _)| role(key) == Role::Level).and_then(|(_, value)| level::named(value));
+    stated.or_else(|| implied_level(pairs.into_iter()))
 }
 
 /// The inside of the quoted string that `text` starts with, and the rest. A cut string runs to the end.
-fn quoted(text: &str) -> Option<(&str, &str)> {
+pub(super) fn quoted(text: &str) -> Option<(&str, &str)> {
     let inside = text.strip_prefix('"')?;
     let is_closing =
         |&at: &usize| inside.as_bytes()[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;

@@ -1,6 +1,7 @@
 //! Recognises the start of a log record, and its level.
 
-use crate::logs::bytes::Alphabet;
+use super::{fields, level};
+use crate::logs::bytes::ByteSet;
 use crate::logs::clock;
 use crate::model::{Level, Stamp};
 
@@ -39,11 +40,38 @@ pub(super) fn classify(text: &str) -> Option<Header<'_>> {
     }
     if let Some((time, message)) = leading_time(text) {
         // Before another header, the time is a log viewer's.
-        let level = marked_level(message).filter(|_| !super::viewer::starts_entry(message))?;
+        let level = monolog_level(message).or_else(|| marked_level(message));
+        let level = level.filter(|_| !super::viewer::starts_entry(message) && !is_under_jenkins_time(text))?;
         return Some(Header::Levelled { level, time: Some(time), message });
     }
-    let level = level_at(text, 0).filter(|(_, after)| !after.starts_with(':'))?.0;
-    Some(Header::Levelled { level, time: None, message: text })
+    if let Some(level) = serilog_level(text) {
+        return Some(Header::Levelled { level, time: None, message: text });
+    }
+    // Spring Boot and Rust's tracing pad `INFO` and `WARN` to the width of `ERROR`.
+    let message = text.strip_prefix(' ').filter(|rest| rest.as_bytes().get(4) == Some(&b' ')).unwrap_or(text);
+    let level = level_at(message, 0).filter(|(_, after)| !after.starts_with(':'))?.0;
+    Some(Header::Levelled { level, time: None, message })
+}
+
+/// Whether a level word further on belongs to an indented line, or to a log with its own time, that Jenkins printed.
+fn is_under_jenkins_time(text: &str) -> bool {
+    super::envelope::after_jenkins_time(text)
+        .is_some_and(|rest| rest.starts_with("  ") || rest.starts_with('\t') || clock::iso(rest).is_some())
+}
+
+/// `app.ERROR: text`
+fn monolog_level(message: &str) -> Option<Level> {
+    static CHANNEL: ByteSet = ByteSet::with(b"._-");
+    let (name, rest) = CHANNEL.split(message);
+    let (_, word) = name.rsplit_once('.').filter(|_| rest.starts_with(": "))?;
+    word.bytes().all(|byte| byte.is_ascii_uppercase()).then(|| level::in_field(word))?
+}
+
+/// `[10:00:00 ERR] text`
+fn serilog_level(text: &str) -> Option<Level> {
+    let (_, rest) = clock::time_of_day(text.strip_prefix('[')?)?;
+    let (word, rest) = rest.strip_prefix(' ')?.split_at_checked(3)?;
+    rest.starts_with(']').then(|| level::named(word))?
 }
 
 pub(crate) fn starts_like_klog(text: &str) -> bool {
@@ -78,27 +106,12 @@ pub(super) fn leading_time(text: &str) -> Option<(Stamp, &str)> {
     Some((time, rest.trim_start_matches([']', ' ', '\t'])))
 }
 
-/// The level that a word names, in any case.
-pub(super) fn level_named(word: &str) -> Option<Level> {
-    let mut lower = [0; 11];
-    let lower = lower.get_mut(..word.len())?;
-    lower.copy_from_slice(word.as_bytes());
-    lower.make_ascii_lowercase();
-    Some(match &*lower {
-        b"info" | b"inf" | b"information" | b"notice" | b"note" | b"debug" | b"debu" | b"dbg" | b"trace" => Level::Info,
-        b"warn" | b"warning" | b"wrn" => Level::Warning,
-        b"error" | b"erro" | b"err" | b"severe" | b"crit" | b"critical" | b"dpanic" => Level::Error,
-        b"fatal" | b"fata" | b"panic" | b"emerg" => Level::Fatal,
-        _ => return None,
-    })
-}
-
 /// A level word at byte `at` that is marked as one: in capitals, in brackets, or a column of its own.
 fn level_at(text: &str, at: usize) -> Option<(Level, &str)> {
     let start = text.get(at..)?;
     let word = start.strip_prefix('[').unwrap_or(start);
     // Most words are ruled out by their first letter.
-    if !matches!(word.as_bytes(), [_, b' ', ..] | [b'c'..=b'f' | b'C'..=b'F' | b'i' | b'I' | b'n' | b'N' | b'p' | b'P' | b's' | b'S' | b't' | b'T' | b'w' | b'W', ..])
+    if !matches!(word.as_bytes(), [_, b' ', ..] | [b'c'..=b'f' | b'C'..=b'F' | b'i' | b'I' | b'n' | b'N' | b'p' | b'P' | b's' | b'S' | b't' | b'T' | b'V' | b'w' | b'W', ..])
     {
         return None;
     }
@@ -116,7 +129,7 @@ fn level_at(text: &str, at: usize) -> Option<(Level, &str)> {
     let in_capitals = word.bytes().all(|byte| byte.is_ascii_uppercase());
     let in_column = after.starts_with('\t') && word.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_marked = (in_capitals && ends_word) || in_column || (bracketed && after.trim_start().starts_with(']'));
-    let level = is_marked.then(|| level_named(word))??;
+    let level = is_marked.then(|| level::named(word))??;
     // PostgreSQL's `FATAL:  ` ends one session, not the server.
     Some((if word == "FATAL" && after.starts_with(":  ") { Level::Error } else { level }, after))
 }
@@ -136,7 +149,7 @@ fn marked_level(text: &str) -> Option<Level> {
 }
 
 pub(super) fn level_in_broken_json(text: &str) -> Option<Level> {
-    level_named(text.split_once("\"level\":\"")?.1.split('"').next()?)
+    level::named(text.split_once("\"level\":\"")?.1.split('"').next()?)
 }
 
 /// The level and time of a line that has no header.
@@ -166,6 +179,8 @@ pub(crate) fn guess_level(text: &str) -> (Option<Level>, Option<Stamp>) {
         Some(Level::Error)
     } else if opens_with("warning: ") {
         Some(Level::Warning)
+    } else if let Some(level) = fields::level_in_pairs(message) {
+        Some(level)
     } else {
         // Without a header, FATAL often ends one connection (PostgreSQL) rather than the process.
         marked_level(message).map(|level| level.min(Level::Error))
@@ -179,7 +194,7 @@ pub(crate) fn starts_with_any_case(text: &str, opening: &str) -> bool {
 
 /// `java.io.IOException: ...`, `KeyError: ...` and the like.
 pub(crate) fn is_exception(text: &str) -> bool {
-    static CLASS: Alphabet = Alphabet::with(b"._$");
+    static CLASS: ByteSet = ByteSet::with(b"._$");
     let (class, after) = CLASS.split(text);
     let is_class = (class.ends_with("Exception") || class.ends_with("Error")) && class != "Error";
     is_class && class.len() <= 200 && (after.is_empty() || after.starts_with([':', ' ']))

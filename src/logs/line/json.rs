@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::clean::{straighten, strip_terminal_codes, unescape_into};
 use super::fields::{Role, flatten, role};
-use super::{Decoded, Piece, envelope};
+use super::{Decoded, Piece, envelope, level};
 use crate::logs::clock;
 use crate::model::Level;
 
@@ -18,6 +18,7 @@ pub(super) enum Entry<'a> {
     Envelope {
         inner: Cow<'a, str>,
         piece: Option<Piece>,
+        level: Option<Level>,
     },
     /// Not JSON, or not a log entry.
     Other,
@@ -108,28 +109,56 @@ impl<'a> Object<'a> {
         self.0.iter().any(|(key, _)| role(key) == wanted)
     }
 
-    /// Filebeat nests `{"pod": {"name": ...}}` where Fluent Bit has `pod_name`.
-    fn flat_or_nested_name(&self, keys: &[&str]) -> &'a str {
-        match self.name(keys) {
-            "" => self.child(keys).map_or("", |child| child.name(&["name"])),
-            name => name,
+    /// Adds the names among its members, where `names` has none yet.
+    fn find_names(&self, names: &mut envelope::Peeled<'a>) {
+        for (key, raw) in &self.0 {
+            if let Some(name) = names.name_for(key).filter(|name| name.is_empty()) {
+                // Filebeat nests `{"pod": {"name": ...}}` where Fluent Bit has `pod_name`.
+                let nested = || Self::parse(raw).map_or("", |child| child.name(&["name"]));
+                *name = if raw.starts_with('"') { unquoted(raw) } else { nested() };
+            }
         }
     }
 
-    fn learn_writer(&self, out: &mut Decoded) {
-        let labels = self.child(&["resource"]).and_then(|resource| resource.child(&["labels"]));
-        let nested = labels.or_else(|| self.child(&["kubernetes"]));
-        let nested = nested.or_else(|| self.child(&["labels"]).filter(|_| self.get(&["line"]).is_some()));
-        let names = nested.as_ref().unwrap_or(self);
+    /// The member in which a shipper says who wrote the line.
+    fn resource(&self) -> Option<Self> {
+        let resource = self.child(&["kubernetes", "ResourceAttributes", "resource", "resources"]);
+        resource
+            .map(|resource| {
+                resource
+                    .child(&["labels", "attributes"])
+                    .filter(|_| self.get(&["kubernetes"]).is_none())
+                    .unwrap_or(resource)
+            })
+            .or_else(|| self.child(&["labels"]).filter(|_| self.get(&["line"]).is_some()))
+    }
+
+    fn has_kubernetes_keys(&self) -> bool {
+        self.0.iter().any(|(key, _)| envelope::kubernetes_key(key).is_some())
+    }
+
+    fn learn_writer(&self, resource: Option<&Self>, out: &mut Decoded) {
+        let (object, mut names) = (resource.unwrap_or(self), envelope::Peeled::default());
+        object.find_names(&mut names);
+        if names.node.is_empty() {
+            names.node = object.name(&["_HOSTNAME", "host"]);
+        }
         let program = self.name(&["SYSLOG_IDENTIFIER", "_SYSTEMD_UNIT"]).trim_end_matches(".service");
-        out.writer.learn(&envelope::Peeled {
-            namespace: names.flat_or_nested_name(&["namespace_name", "namespace"]),
-            pod: names.flat_or_nested_name(&["pod_name", "podName", "pod"]),
-            container: names.flat_or_nested_name(&["container_name", "containerName", "container"]),
-            node: names.flat_or_nested_name(&["node_name", "nodeName", "node", "_HOSTNAME", "host"]),
-            component: envelope::speaking_for(program, self.name(&["MESSAGE"])),
-            ..envelope::Peeled::default()
-        });
+        names.component = envelope::component_of(program, self.name(&["MESSAGE"]));
+        if names.pod.is_empty() && names.component.is_empty() {
+            // OpenTelemetry outside Kubernetes knows only the service.
+            names.component = self.get(&["ServiceName"]).or(object.get(&["service.name"])).map_or("", unquoted);
+        }
+        out.writer.learn(&names);
+    }
+
+    /// What a shipper's fields say of the line's level.
+    fn shipped_level(&self) -> Option<Level> {
+        let value = |keys| self.get(keys).map(unquoted);
+        value(&["severity", "SeverityText", "severityText", "severity_text", "level", "detected_level"])
+            .and_then(level::in_field)
+            .or_else(|| level::of_priority(value(&["PRIORITY"])?))
+            .or_else(|| level::of_severity_number(value(&["SeverityNumber", "severityNumber", "severity_number"])?))
     }
 
     fn learn_time(&self, out: &mut Decoded) {
@@ -162,16 +191,29 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// Levels that are not words: pino's numbers, MongoDB's letters, and klog's lack of a `v` on errors.
-    fn unworded_level(&self) -> Option<Level> {
-        match self.0.first().filter(|(key, _)| *key == "level").map(|(_, raw)| *raw).or(self.get(&["s"])) {
-            Some("60" | "\"F\"") => Some(Level::Fatal),
-            Some("50" | "\"E\"") => Some(Level::Error),
-            Some("40" | "\"W\"") => Some(Level::Warning),
-            Some(_) => Some(Level::Info),
-            None if self.get(&["v"]).is_some() => Some(Level::Info),
-            None => self.get(&["err", "error"]).map(|_| Level::Error),
-        }
+    fn mongodb_level(&self) -> Option<Level> {
+        Some(match self.get(&["s"]).map(unquoted).filter(|letter| letter.len() <= 2)? {
+            "F" => Level::Fatal,
+            "E" => Level::Error,
+            "W" => Level::Warning,
+            _ => Level::Info,
+        })
+    }
+
+    /// Serilog's `Order {Id} failed` with its properties filled in, unless the entry has the finished message too.
+    fn rendered_template(&self) -> Option<String> {
+        let template = self.get(&["@mt", "MessageTemplate"]).filter(|_| !self.has(Role::Message))?;
+        let properties = self.child(&["Properties"]);
+        let mut pieces = unquoted(template).split('{');
+        let start = pieces.next()?.to_owned();
+        Some(pieces.fold(start, |message, piece| {
+            let filled = piece.split_once('}').and_then(|(hole, rest)| {
+                let name = hole.trim_start_matches(['@', '$']).split([':', ',']).next()?;
+                Some((unquoted(properties.as_ref().unwrap_or(self).get(&[name])?), rest))
+            });
+            let (value, rest) = filled.unwrap_or(("{", piece));
+            message + value + rest
+        }))
     }
 }
 
@@ -191,14 +233,15 @@ pub(super) fn read<'a>(text: &'a str, is_entry: bool, out: &mut Decoded) -> Entr
         if let Some(entry) = read_envelope(&object, out) {
             return entry;
         }
-        if !object.has(Role::Message) && !object.has(Role::Level) {
+        let is_timed_error = object.has(Role::Error) && object.has(Role::Time);
+        if ![Role::Message, Role::Template, Role::Level].into_iter().any(|role| object.has(role)) && !is_timed_error {
             return Entry::Other;
         }
     }
     out.has_header = true;
     object.learn_time(out);
-    object.flatten("", out);
-    out.level = out.level.or_else(|| object.unworded_level());
+    out.level = object.mongodb_level();
+    object.flatten(&object.rendered_template().unwrap_or_default(), out);
     Entry::Log
 }
 
@@ -208,7 +251,11 @@ fn read_docker<'a>(text: &str, out: &mut Decoded) -> Option<Entry<'a>> {
     let (time, "") = clock::iso(time)? else { return None };
     let inner: String = serde_json::from_str(line).ok()?;
     out.learn_time(Some(time));
-    Some(Entry::Envelope { piece: Some(Piece { stderr, is_last: inner.ends_with('\n') }), inner: inner.into() })
+    Some(Entry::Envelope {
+        piece: Some(Piece { stderr, is_last: inner.ends_with('\n') }),
+        inner: inner.into(),
+        level: None,
+    })
 }
 
 /// The still quoted line, whether it is from stderr, and the time.
@@ -233,19 +280,28 @@ fn read_envelope<'a>(object: &Object<'a>, out: &mut Decoded) -> Option<Entry<'a>
         "_HOSTNAME",
         "textPayload",
         "labels",
+        "ResourceAttributes",
+        "_msg",
     ];
+    let resource = object.resource();
     let is_stern = object.get(&["pod"]).is_some() && object.get(&["container"]).is_some() && !object.has(Role::Level);
-    let is_shipped = is_stern || object.get(SHIPPERS_KEYS).is_some();
+    let is_shipped = is_stern
+        || object.get(SHIPPERS_KEYS).is_some()
+        || object.has_kubernetes_keys()
+        || resource.as_ref().is_some_and(Object::has_kubernetes_keys);
     if is_shipped {
-        object.learn_writer(out);
+        object.learn_writer(resource.as_ref(), out);
     }
     let is_bare = object.0.iter().all(|(key, _)| matches!(role(key), Role::Message | Role::Time));
     let message = object.get(&["message", "@message"]).filter(|_| is_bare || (is_shipped && !object.has(Role::Level)));
-    let payload = object.get(&["textPayload", "jsonPayload", "protoPayload", "_source", "MESSAGE"]);
-    let line = object.get(&["log", "line"]).filter(|raw| raw.starts_with('"') && !object.has(Role::Message));
-    let inner = text_of(payload.or(line).or(message)?);
+    let payload = object.get(&["textPayload", "jsonPayload", "protoPayload", "_source", "MESSAGE", "_msg"]);
+    let line = object.get(&["log", "line"]).filter(|raw| raw.starts_with('"'));
+    let is_opentelemetry = is_shipped || object.get(&["SeverityText"]).is_some();
+    let line = line.or_else(|| object.get(&["Body", "body"]).filter(|_| is_opentelemetry));
+    let inner = text_of(payload.or(line.filter(|_| !object.has(Role::Message))).or(message)?);
     object.learn_time(out);
-    Some(Entry::Envelope { piece: object.piece(&inner), inner })
+    let level = object.shipped_level().or_else(|| resource?.shipped_level());
+    Some(Entry::Envelope { piece: object.piece(&inner), inner, level })
 }
 
 /// Only a finished request's error is log text; the objects that it carried are not.

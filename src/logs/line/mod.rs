@@ -5,6 +5,8 @@ mod envelope;
 mod fields;
 mod header;
 mod json;
+mod level;
+mod otlp;
 mod stern;
 mod viewer;
 
@@ -12,18 +14,17 @@ use std::borrow::Cow;
 
 pub(crate) use clean::unescape_into;
 pub(crate) use header::{guess_level, is_exception, starts_with_any_case};
-pub(crate) use stern::{Banners, looks_like_pod};
+pub(crate) use otlp::otlp_rows;
+pub(crate) use stern::{AnnouncedPods, looks_like_pod};
 
 use super::bytes::is_plain_ascii;
-use super::clock;
+use super::{LONGEST_RECORD, clock};
 use crate::model::{Level, Stamp};
 use envelope::Peeled;
 use header::Header;
 
 /// More envelopes than this on one line are left in its text.
 const DEEPEST_NESTING: usize = 12;
-/// Partial lines are joined up to this size, and then handed on.
-const LONGEST_JOINED_LINE: usize = 1 << 20;
 
 /// Who wrote a line, according to its envelopes. Empty means unknown.
 #[derive(Clone, Debug, Default)]
@@ -72,17 +73,36 @@ pub(crate) struct Decoded {
     pub opens_block: bool,
     /// It is one piece of a longer line, kept until the last piece comes.
     pub is_partial: bool,
+    /// From the header; without one, from an envelope.
     pub level: Option<Level>,
     pub time: Option<Stamp>,
     pub writer: Writer,
 }
 
 impl Decoded {
+    /// A line by itself, whatever came before it.
+    pub fn of(line: &str) -> Self {
+        let mut decoded = Self::default();
+        Decoder::default().decode(line, &AnnouncedPods::default(), &mut decoded);
+        decoded
+    }
+
+    /// Whether a logger or a shipper wrote it, as opposed to a person.
+    pub fn is_log_line(&self) -> bool {
+        self.has_header || self.time.is_some()
+    }
+
     fn clear(&mut self) {
         self.text.clear();
         self.writer.fields().into_iter().for_each(String::clear);
         (self.has_header, self.has_envelope, self.opens_block, self.is_partial) = (false, false, false, false);
         (self.level, self.time) = (None, None);
+    }
+
+    /// An envelope's level counts only where the line has none: GKE calls all of stderr `ERROR`, and the journal calls
+    /// all of a service's output `info`.
+    fn learn_outer_level(&mut self, level: Option<Level>) {
+        self.level = self.level.or(level.filter(|level| *level > Level::Info).min(Some(Level::Error)));
     }
 
     /// Keeps the outermost time among those that say the most.
@@ -105,7 +125,7 @@ impl Decoder {
         self.pieces.iter().all(String::is_empty)
     }
 
-    pub fn decode(&mut self, line: &str, banners: &Banners, out: &mut Decoded) {
+    pub fn decode(&mut self, line: &str, announced_pods: &AnnouncedPods, out: &mut Decoded) {
         out.clear();
         // The commonest line of all needs none of the search for envelopes.
         if let Some(inner) = envelope::klog_after_time(line)
@@ -116,7 +136,7 @@ impl Decoder {
             (out.has_envelope, out.time) = (true, clock::iso(line).map(|(time, _)| time));
             return read_header(Header::Klog { level, message }, inner, out);
         }
-        self.unwrap(&clean::strip_terminal_codes(line), banners, 0, out);
+        self.unwrap(&clean::strip_terminal_codes(line), announced_pods, 0, out);
     }
 
     /// A line whose last piece never came.
@@ -124,7 +144,7 @@ impl Decoder {
         self.pieces.iter_mut().find(|piece| !piece.is_empty()).map(std::mem::take)
     }
 
-    fn unwrap(&mut self, text: &str, banners: &Banners, depth: usize, out: &mut Decoded) {
+    fn unwrap(&mut self, text: &str, announced_pods: &AnnouncedPods, depth: usize, out: &mut Decoded) {
         if depth > DEEPEST_NESTING {
             return out.text.push_str(text);
         }
@@ -132,7 +152,10 @@ impl Decoder {
         if text.starts_with("{\"") {
             match json::read(text, header.is_some(), out) {
                 json::Entry::Log => return,
-                json::Entry::Envelope { inner, piece } => return self.open(&inner, piece, banners, depth, out),
+                json::Entry::Envelope { inner, piece, level } => {
+                    self.open(&inner, piece, announced_pods, depth, out);
+                    return out.learn_outer_level(level);
+                }
                 json::Entry::Other => {}
             }
         }
@@ -141,28 +164,36 @@ impl Decoder {
             && (header.is_some() || !text.contains("{\""))
             && let Cow::Owned(plain) = clean::straighten(text)
         {
-            return self.unwrap(&plain, banners, depth + 1, out);
+            return self.unwrap(&plain, announced_pods, depth + 1, out);
         }
         if let Some(header) = header {
             return read_header(header, text, out);
         }
-        match envelope::peel(text).or_else(|| viewer::peel(text)).or_else(|| stern::peel(text, banners)) {
+        match envelope::peel(text).or_else(|| viewer::peel(text)).or_else(|| stern::peel(text, announced_pods)) {
             Some(peeled) => {
                 out.learn_time(peeled.time);
                 out.writer.learn(&peeled);
-                self.open(peeled.rest, peeled.piece, banners, depth, out);
+                self.open(peeled.rest, peeled.piece, announced_pods, depth, out);
+                out.learn_outer_level(peeled.level);
             }
             None => out.text.push_str(&clean::straighten(text)),
         }
     }
 
-    fn open(&mut self, inner: &str, piece: Option<Piece>, banners: &Banners, depth: usize, out: &mut Decoded) {
+    fn open(
+        &mut self,
+        inner: &str,
+        piece: Option<Piece>,
+        announced_pods: &AnnouncedPods,
+        depth: usize,
+        out: &mut Decoded,
+    ) {
         out.has_envelope = true;
         let mut inner = Cow::Borrowed(inner);
         if let Some(piece) = piece {
             let [stdout, stderr] = &mut self.pieces;
             let earlier = if piece.stderr { stderr } else { stdout };
-            if !piece.is_last && earlier.len() < LONGEST_JOINED_LINE {
+            if !piece.is_last && earlier.len() < LONGEST_RECORD {
                 out.is_partial = true;
                 return earlier.push_str(&inner);
             }
@@ -170,7 +201,7 @@ impl Decoder {
                 inner = Cow::Owned(std::mem::take(earlier) + &inner);
             }
         }
-        self.unwrap(&clean::strip_terminal_codes(&inner), banners, depth + 1, out);
+        self.unwrap(&clean::strip_terminal_codes(&inner), announced_pods, depth + 1, out);
     }
 }
 
@@ -207,9 +238,7 @@ fn read_header(header: Header<'_>, text: &str, out: &mut Decoded) {
 
 /// Whether `line` begins a record, whatever came before it.
 pub(crate) fn starts_record(line: &str) -> bool {
-    let mut decoded = Decoded::default();
-    Decoder::default().decode(line, &Banners::default(), &mut decoded);
-    decoded.has_header
+    Decoded::of(line).has_header
 }
 
 #[cfg(test)]

@@ -8,13 +8,11 @@ use crate::logs::clock;
 use crate::logs::command::is_name;
 use crate::model::object::is_generated;
 
-const MOST_BANNERS: usize = 2000;
-
 /// The pods that stern has announced with `+ pod › container`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Banners(BTreeSet<String>);
+pub(crate) struct AnnouncedPods(BTreeSet<String>);
 
-impl Banners {
+impl AnnouncedPods {
     /// The pod that a banner line names.
     pub fn pod_in(line: &str) -> Option<&str> {
         let (names, _) = line.strip_prefix("+ ").or(line.strip_prefix("- "))?.split_once(" › ")?;
@@ -23,7 +21,7 @@ impl Banners {
 
     pub fn add(&mut self, pod: &str) {
         // Generated names are recognised without a banner.
-        if self.0.len() < MOST_BANNERS && is_name(pod) && !has_generated_suffix(pod) {
+        if is_name(pod) && !has_generated_suffix(pod) {
             self.0.insert(pod.to_owned());
         }
     }
@@ -41,7 +39,7 @@ pub(crate) fn looks_like_pod(name: &str) -> bool {
     has_generated_suffix(name) || (is_name(name) && is_numbered && !is_thread)
 }
 
-pub(super) fn peel<'a>(text: &'a str, banners: &Banners) -> Option<Peeled<'a>> {
+pub(super) fn peel<'a>(text: &'a str, announced_pods: &AnnouncedPods) -> Option<Peeled<'a>> {
     let (first, after_first) = word(text).filter(|(first, _)| is_word(first))?;
     let split = |namespace: &'a str, text: &'a str| {
         let (pod, rest) = word(text)?;
@@ -60,7 +58,7 @@ pub(super) fn peel<'a>(text: &'a str, banners: &Banners) -> Option<Peeled<'a>> {
     };
     let is_known = |peeled: &&Peeled<'_>| {
         let is_ordinal_of_container = looks_like_pod(peeled.pod) && peeled.pod.starts_with(peeled.container);
-        (has_generated_suffix(peeled.pod) || is_ordinal_of_container || banners.0.contains(peeled.pod))
+        (has_generated_suffix(peeled.pod) || is_ordinal_of_container || announced_pods.0.contains(peeled.pod))
             && !is_verb(peeled.container)
     };
     let readings = || readings.iter().flatten().filter(|peeled| !is_verb(peeled.namespace));
@@ -68,7 +66,10 @@ pub(super) fn peel<'a>(text: &'a str, banners: &Banners) -> Option<Peeled<'a>> {
 }
 
 fn is_word(text: &str) -> bool {
-    is_name(text) && text.starts_with(|c: char| c.is_ascii_lowercase())
+    // A name may start with a digit, as `3scale` does. So do dates, addresses and an event's age.
+    let is_quantity =
+        || !text.contains(|c: char| c.is_ascii_lowercase()) || clock::duration(text).is_some() || text.ends_with("ms");
+    is_name(text) && (text.starts_with(|c: char| c.is_ascii_lowercase()) || !is_quantity())
 }
 
 /// Sentences about a pod have the same shape as the prefix: "pod web-x7k2p is not ready".

@@ -2,7 +2,7 @@ use super::*;
 
 fn decode(lines: &str) -> Decoded {
     let (mut decoder, mut decoded) = (Decoder::default(), Decoded::default());
-    lines.lines().for_each(|line| decoder.decode(line, &Banners::default(), &mut decoded));
+    lines.lines().for_each(|line| decoder.decode(line, &AnnouncedPods::default(), &mut decoded));
     decoded
 }
 
@@ -129,4 +129,96 @@ fn what_grep_and_viewers_add_is_removed_before_a_header() {
 #[test]
 fn a_level_word_is_not_a_syslog_tag() {
     assert_eq!(decode("2025-03-01T10:00:00Z web-1 panic: boom").text, "web-1 panic: boom");
+}
+
+#[test]
+fn every_way_to_state_an_error_is_read() {
+    for line in [
+        r#"{"name":"app","hostname":"h","pid":1,"level":50,"msg":"belt jammed","v":0}"#,
+        r#"{"msg":"belt jammed","level":50}"#,
+        r#"{"insertId":"a","severity":"ERROR","textPayload":"belt jammed"}"#,
+        r#"{"insertId":"a","severity":"EMERGENCY","jsonPayload":{"message":"belt jammed","bay":7}}"#,
+        r#"{"MESSAGE":"belt jammed","PRIORITY":"3","_HOSTNAME":"n1"}"#,
+        "<27>Mar  1 10:00:00 n1 mill[7]: belt jammed",
+        r#"{"@t":"2025-03-01T10:00:00Z","@mt":"{Part} jammed {{twice}}","@l":"Error","Part":"belt"}"#,
+        r#"{"Timestamp":"2025-03-01T10:00:00Z","Level":"Error","MessageTemplate":"{@Part:l} jammed","Properties":{"Part":"belt"}}"#,
+        "[10:00:00 ERR] belt jammed",
+        "2025-03-01 10:00:00.123 +00:00 [ERR] belt jammed",
+        r#"{"message":"belt jammed","context":{},"level":550,"level_name":"ALERT","channel":"app"}"#,
+        "[2025-03-01T10:00:00.123456+00:00] app.CRITICAL: belt jammed [] []",
+        "[2025-03-01 10:00:00] production.ERROR: belt jammed",
+        r#"2025-03-01T10:00:00Z {detected_level="error", path="/{id}, x"}     belt jammed"#,
+        r#"ts=2025-03-01T10:00:00Z caller=a.go:1 err="belt jammed""#,
+        r#"{"time":"2025-03-01T10:00:00Z","error":"belt jammed"}"#,
+    ] {
+        let decoded = decode(line);
+        assert!(decoded.text.contains("belt jammed"), "{line}");
+        assert_eq!(decoded.level, Some(Level::Error), "{line}");
+    }
+    assert_eq!(guess_level(r#"component=sync err="belt jammed""#).0, Some(Level::Error));
+}
+
+#[test]
+fn an_error_field_or_an_envelope_does_not_overrule_the_lines_own_level() {
+    for line in [
+        r#"ts=2025-03-01T10:00:00Z msg=done err=null"#,
+        r#"ts=2025-03-01T10:00:00Z level=info msg=retrying err=EOF"#,
+        r#"{"ts":1740823200123.4,"msg":"retrying","v":2,"err":"EOF"}"#,
+        r#"{"msg":"done","error":""}"#,
+        r#"{"insertId":"a","severity":"ERROR","textPayload":"I0301 10:00:00.1 7 a.go:1] ready"}"#,
+    ] {
+        assert!(decode(line).level < Some(Level::Warning), "{line}");
+    }
+}
+
+#[test]
+fn a_padded_level_starts_a_record() {
+    let decoded = decode("2025-03-01T10:00:00.100Z  WARN 1 --- [main] a.B : slow");
+    assert_eq!((decoded.has_header, decoded.level), (true, Some(Level::Warning)));
+}
+
+#[test]
+fn every_journal_format_gives_the_time() {
+    for time in [
+        "Sat 2025-03-01 10:00:00 UTC",
+        "Sat 2025-03-01 11:00:00 CET",
+        "Sat 2025-03-01 13:00:00 +03",
+        "1740823200.123456",
+    ] {
+        let decoded = decode(&format!("{time} n1 kubelet[7]: stopping"));
+        assert_eq!(
+            (&*decoded.text, &*decoded.writer.node, decoded.time),
+            ("stopping", "n1", Stamp::unix(1_740_823_200))
+        );
+    }
+    assert!(!decode("Sat 2025-03-01 10:00:00 CST n1 kubelet[7]: stopping").time.unwrap().has_zone);
+}
+
+#[test]
+fn rows_of_log_stores_keep_their_workload_and_time() {
+    let attribute = |key, value| format!(r#"{{"key":"k8s.{key}.name","value":{{"stringValue":"{value}"}}}}"#);
+    let attributes =
+        [attribute("namespace", "3scale"), attribute("pod", "web-1"), attribute("container", "app")].join(",");
+    let record = r#"{"timeUnixNano":"1740823200000000000","severityNumber":17,"body":{"stringValue":"jammed"}}"#;
+    let batch = format!(
+        r#"{{"resourceLogs":[{{"resource":{{"attributes":[{attributes}]}},"scopeLogs":[{{"logRecords":[{record},{record}]}}]}}]}}"#
+    );
+    let rows = otlp_rows(&batch).unwrap();
+    assert_eq!(rows.len(), 2);
+    for line in [
+        &rows[1],
+        "3scale web-1 app 2025-03-01T10:00:00Z jammed",
+        r#"2025-03-01T10:00:00Z {k8s_container_name="app", k8s_namespace_name="3scale", k8s_pod_name="web-1"}   jammed"#,
+        r#"{"labels":{"k8s_container_name":"app","k8s_namespace_name":"3scale","k8s_pod_name":"web-1"},"line":"jammed","timestamp":"2025-03-01T10:00:00Z"}"#,
+        r#"{"Timestamp":"2025-03-01 10:00:00.000000000","Body":"jammed","ResourceAttributes":{"k8s.namespace.name":"3scale","k8s.pod.name":"web-1","k8s.container.name":"app"}}"#,
+        r#"{"_time":"2025-03-01T10:00:00Z","_msg":"jammed","kubernetes.pod_namespace":"3scale","kubernetes.pod_name":"web-1","kubernetes.container_name":"app"}"#,
+    ] {
+        let Decoded { text, writer, time, .. } = decode(line);
+        assert_eq!(
+            [text, writer.namespace, writer.pod, writer.container],
+            ["jammed", "3scale", "web-1", "app"],
+            "{line}"
+        );
+        assert_eq!(time.unwrap().seconds, 1_740_823_200, "{line}");
+    }
 }

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use super::assemble::{Assembler, Loose};
-use super::line::{Banners, Decoded, Decoder, Writer, unescape_into};
-use super::section::{END_MARKER, Section};
-use super::{SectionSink, Sink};
-use crate::cluster::Inventory;
+use super::log_text::LogText;
+use super::signature_of;
 use crate::kubectl::{KubectlReader, Output, TextLine};
-use crate::model::{Location, Record};
+use crate::logs::assemble::Assembler;
+use crate::logs::line::{AnnouncedPods, Decoded, Decoder, Writer, otlp_rows};
+use crate::logs::paste::{AnsibleReader, AnsibleStep, NumberedLine, is_fence};
+use crate::logs::{END_MARKER, Section, SectionSink};
+use crate::model::{Location, Stamp};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Parser {
+pub(super) struct Router {
     section: Section,
     decoder: Decoder,
-    /// The last line. It is boxed so that lending it out copies nothing.
+    /// The buffers of the last line, for reuse. They are boxed so that taking them out is cheap.
     decoded: Option<Box<Decoded>>,
     kubectl: KubectlReader,
     /// Whether the open kubectl output began without an envelope.
@@ -28,9 +29,12 @@ pub(crate) struct Parser {
     assembler: Assembler,
     /// The line on which the split line in the decoder began.
     first_piece: Option<u64>,
+    ansible: AnsibleReader,
+    /// While the texts inside a line are read: who wrote that line, and when.
+    enclosing: Option<(Writer, Option<Stamp>)>,
 }
 
-impl Parser {
+impl Router {
     pub fn new(section: Section) -> Self {
         Self {
             section,
@@ -43,6 +47,8 @@ impl Parser {
             writer: Writer::default(),
             assembler: Assembler::default(),
             first_piece: None,
+            ansible: AnsibleReader::default(),
+            enclosing: None,
         }
     }
 
@@ -50,9 +56,9 @@ impl Parser {
         &self.section
     }
 
-    /// Whether the next line may be the rest of a split one, and so cannot be judged alone.
+    /// Whether it holds the start of a split line or of an Ansible result.
     pub fn awaits_piece(&self) -> bool {
-        !self.decoder.is_idle()
+        !self.decoder.is_idle() || !self.ansible.is_idle()
     }
 
     pub fn feed(&mut self, line: &str, number: u64, sink: &mut dyn SectionSink) {
@@ -71,7 +77,13 @@ impl Parser {
             return;
         }
         let mut decoded = self.decoded.take().unwrap_or_default();
-        self.decoder.decode(line, &self.section.banners, &mut decoded);
+        self.decoder.decode(line, &self.section.announced_pods, &mut decoded);
+        if let Some((writer, time)) = &self.enclosing {
+            decoded.time = decoded.time.or(*time);
+            if decoded.writer == Writer::default() {
+                decoded.writer.clone_from(writer);
+            }
+        }
         self.follows_entry = decoded.has_envelope && line.starts_with('{');
         if decoded.is_partial {
             self.first_piece.get_or_insert(number);
@@ -79,24 +91,27 @@ impl Parser {
             let began = if self.decoder.is_idle() { self.first_piece.take() } else { None };
             let at = Location { line: began.unwrap_or(number), ..self.section.start };
             if decoded.has_header {
+                self.end_ansible(sink);
                 self.end_kubectl(sink);
                 self.assembler.start(&decoded, 0, at, &self.section, sink);
                 sink.tick(at.line, decoded.time);
             } else {
-                self.route_loose(line, &decoded, at, sink);
+                self.route_headerless(line, &decoded, at, sink);
             }
         }
         self.decoded = Some(decoded);
     }
 
-    /// Routes a line that has no header.
-    fn route_loose(&mut self, line: &str, decoded: &Decoded, at: Location, sink: &mut dyn SectionSink) {
+    fn route_headerless(&mut self, line: &str, decoded: &Decoded, at: Location, sink: &mut dyn SectionSink) {
         let text = decoded.text.as_str();
-        if let Some(pod) = Banners::pod_in(text) {
-            Arc::make_mut(&mut self.section.banners).add(pod);
+        if let Some(pod) = AnnouncedPods::pod_in(text) {
+            Arc::make_mut(&mut self.section.announced_pods).add(pod);
             return;
         }
-        if text.trim_start().starts_with("```") {
+        if let Some(texts) = self.unpack(text, at.line, sink) {
+            return self.read_enclosed(texts, (decoded.writer.clone(), decoded.time), sink);
+        }
+        if is_fence(text) {
             self.interrupt(sink);
             return;
         }
@@ -116,11 +131,55 @@ impl Parser {
         // In a table that has no envelope, a leading time is a column.
         let text = if self.kubectl_is_bare && decoded.has_envelope && starts_with_column(line) { line } else { text };
         let line = TextLine { text, at, time: decoded.time };
+        let is_log_text = self.assembler.in_block() || self.section.is_container_log();
         let mut out = LogText::new(&self.section, &self.writer, &mut self.assembler, sink);
-        if out.assembler.in_block() || self.section.is_container_log() {
+        out.envelope_level = decoded.level.map(|level| (at, level));
+        if is_log_text {
             out.plain(line);
         } else {
             self.kubectl.offer(line, self.section.command.as_deref(), &mut out);
+        }
+    }
+
+    /// The texts to read in place of a line that is, or is part of, an Ansible result or an OTLP batch.
+    fn unpack(&mut self, text: &str, number: u64, sink: &mut dyn SectionSink) -> Option<Vec<Vec<NumberedLine>>> {
+        if self.enclosing.is_some() || self.assembler.in_block() {
+            return None;
+        }
+        match self.ansible.offer(text, number, &mut |line| signature_of(line, sink)) {
+            AnsibleStep::Refused => {
+                Some(vec![otlp_rows(text)?.into_iter().map(|text| NumberedLine { text, number }).collect()])
+            }
+            AnsibleStep::Held => Some(Vec::new()),
+            AnsibleStep::Unpacked(texts) => Some(texts),
+        }
+    }
+
+    /// No record, table or section that opens in one of `texts` goes on after it.
+    fn read_enclosed(
+        &mut self,
+        texts: Vec<Vec<NumberedLine>>,
+        enclosing: (Writer, Option<Stamp>),
+        sink: &mut dyn SectionSink,
+    ) {
+        self.enclosing = Some(enclosing);
+        for lines in texts {
+            let section = self.section.clone();
+            self.interrupt(sink);
+            lines.iter().for_each(|line| self.feed(&line.text, line.number, sink));
+            self.interrupt(sink);
+            if self.section != section {
+                self.section = section;
+                sink.enter(&self.section);
+            }
+        }
+        self.enclosing = None;
+    }
+
+    fn end_ansible(&mut self, sink: &mut dyn SectionSink) {
+        if !self.ansible.is_idle() {
+            let lines = self.ansible.take_unfinished();
+            self.read_enclosed(vec![lines], (self.writer.clone(), None), sink);
         }
     }
 
@@ -130,13 +189,14 @@ impl Parser {
         }
     }
 
-    /// Does all that a line with a header does to the lines before it.
+    /// Ends the open record or kubectl output.
     pub fn interrupt(&mut self, sink: &mut dyn SectionSink) {
         self.end_kubectl(sink);
         self.assembler.flush(sink);
     }
 
     pub fn finish(&mut self, sink: &mut dyn SectionSink) {
+        self.end_ansible(sink);
         // One for each of stdout and stderr.
         for _ in 0..2 {
             if let Some(line) = self.decoder.take_unfinished() {
@@ -149,69 +209,4 @@ impl Parser {
 
 fn starts_with_column(line: &str) -> bool {
     line.starts_with(char::is_numeric) && line.split_once(' ').is_some_and(|(_, rest)| rest.starts_with(' '))
-}
-
-/// Reads as log text what the kubectl reader hands back.
-struct LogText<'a> {
-    section: &'a Section,
-    writer: &'a Writer,
-    assembler: &'a mut Assembler,
-    sink: &'a mut dyn SectionSink,
-}
-
-impl<'a> LogText<'a> {
-    fn new(
-        section: &'a Section,
-        writer: &'a Writer,
-        assembler: &'a mut Assembler,
-        sink: &'a mut dyn SectionSink,
-    ) -> Self {
-        Self { section, writer, assembler, sink }
-    }
-}
-
-impl Sink for LogText<'_> {
-    fn record(&mut self, record: &Record) {
-        self.assembler.flush(self.sink);
-        if !record.text.contains('\\') {
-            return self.sink.record(record);
-        }
-        let mut text = String::new();
-        unescape_into(&record.text, &mut text);
-        self.sink.record(&Record { text, ..record.clone() });
-    }
-
-    fn inventory(&mut self) -> &mut Inventory {
-        self.sink.inventory()
-    }
-
-    fn incomplete(&mut self, reason: &str) {
-        self.sink.incomplete(reason);
-    }
-}
-
-impl Output for LogText<'_> {
-    fn plain(&mut self, line: TextLine<'_>) {
-        if self.section.structured {
-            return;
-        }
-        let mut loose = Loose { text: line.text, at: line.at, time: line.time, writer: self.writer };
-        // Pasted logs are often indented as a whole.
-        let mut inner = Decoded::default();
-        let unindented = line.text.trim_start();
-        if unindented.len() < line.text.len() && !self.assembler.in_block() {
-            Decoder::default().decode(unindented, &self.section.banners, &mut inner);
-            // A level word alone, as in kubeadm's list of errors, does not start a record.
-            if inner.has_header && inner.time.is_some() {
-                self.assembler.start(&inner, line.text.len() - unindented.len(), line.at, self.section, self.sink);
-                return self.sink.tick(line.at.line, inner.time);
-            }
-            if inner.time.is_some() {
-                loose = Loose { text: &inner.text, time: inner.time, writer: &inner.writer, ..loose };
-            }
-        }
-        if let Some(time) = self.assembler.add(loose, self.section, self.sink) {
-            self.sink.tick(line.at.line, Some(time));
-        }
-    }
 }
