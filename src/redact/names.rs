@@ -92,8 +92,12 @@ impl Kind {
             let is_credential = is_in(purpose, SECRET_PURPOSES) || (is_variable && !is_in(purpose, SECRET_OBJECTS));
             Some(if is_credential { Self::Password } else { Self::Secret })
         } else if let Some(purpose) = purpose("key") {
-            Some(if is_in(purpose, KEY_PURPOSES) { Self::Token } else { Self::Key })
-        } else if ends_in(&["token", "dockerconfigjson", "dockercfg"]) || matches!(word, "bearer" | "psk") {
+            let is_public = is_in(purpose, &["pub", "public"]);
+            (!is_public).then(|| if is_in(purpose, KEY_PURPOSES) { Self::Token } else { Self::Key })
+        } else if ends_in(&["token", "dockerconfigjson", "dockercfg"])
+            || matches!(word, "bearer" | "psk")
+            || (word == "credential" && !previous.is_empty())
+        {
             Some(Self::Token)
         } else if matches!(word, "auth" | "cookie" | "credentials" | "creds" | "pat" | "pepper" | "pin" | "salt") {
             Some(if is_variable { Self::Token } else { Self::Key })

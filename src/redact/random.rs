@@ -113,6 +113,9 @@ fn random_in_mixed_case(run: Word<'_>) -> Option<Word<'_>> {
     let mut parts = run.text().split(['/', '.', '-', '_']).filter(|part| !is_word(part)).map(|part| run.at(part));
     let first = parts.next()?;
     let core = Word { end: parts.next_back().unwrap_or(first).end, ..first };
+    // In plain base64, a few letters beside a slash are no word.
+    let is_base64 = !run.text().contains(['.', '-', '_']) && !run.text().starts_with('/');
+    let core = if is_base64 && run.text().len() - core.text().len() <= 5 { run } else { core };
     let (text, length) = (core.text(), core.text().len());
     let is_common = |test: fn(&u8) -> bool| text.bytes().filter(test).count() * 7 >= length;
     // A key of 128 bits is as long as a UUID, but is padded or assigned to something.

@@ -17,7 +17,7 @@ fn unmark(example: &str) -> (String, String) {
 fn examples() -> Vec<(String, String)> {
     let groups: BTreeMap<String, Vec<String>> = toml::from_str(include_str!("examples.toml")).unwrap();
     let examples: Vec<_> = groups.values().flatten().map(|example| unmark(example)).collect();
-    assert!(examples.len() > 90);
+    assert!(examples.len() > 300);
     examples
 }
 

@@ -21,8 +21,12 @@ pub(super) fn value_of_pair(label: Word<'_>) -> Option<&str> {
         |word: Word| word.ends_with_any(&["name", "key", "header", "parameter", "property", "variable"]);
     let is_same_item = |gap: Range<usize>| !label.whole[gap].contains(['}', '{', '-']);
     let is_patch_path = |name: Word| name.before().ends_with('/') && name.before().contains("\"path\"");
-    // XML has the name's closing tag in between.
-    let earlier = Some(label.previous()).map(|word| if word.before().ends_with("</") { word.previous() } else { word });
+    // XML's closing tag, or a field such as `type`, may stand in between.
+    let earlier = Some(label.previous()).map(|word| match word.previous() {
+        name if word.before().ends_with("</") => name,
+        field if field.is_any(&["type", "valuefrom"]) => field.previous(),
+        _ => word,
+    });
     let earlier = earlier
         .filter(|&name| (is_name_label(name.previous()) || is_patch_path(name)) && is_same_item(name.end..label.start));
     // The API server's `data[password]: Invalid value: "x"`.

@@ -78,8 +78,9 @@ impl<'a> Field<'a> {
         {
             return None;
         }
-        let end = after.bytes().take(LONGEST_CLAUSE).position(|byte| b":=,;\n\"".contains(&byte))?;
-        let rest = after[end..].strip_prefix([':', '='])?.strip_prefix(' ')?;
+        let mut clause = after.char_indices().take(LONGEST_CLAUSE).take_while(|(_, c)| !",;\n\"".contains(*c));
+        let rest = clause
+            .find_map(|(at, _)| [": ", "= ", " is ", " was "].iter().find_map(|sign| after[at..].strip_prefix(sign)))?;
         let value = quoted(rest).unwrap_or_else(|| bare(rest));
         let kind = if self.kind == Kind::Password { Kind::Password } else { Kind::Key };
         (kind.is_secret_in_prose(value) && !self.name.at(value).after().starts_with(':')).then_some(value)
