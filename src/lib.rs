@@ -13,6 +13,7 @@
 mod authoring;
 mod checks;
 mod cluster;
+pub mod collect;
 mod correlate;
 mod evidence;
 mod input;
@@ -28,8 +29,7 @@ mod scan;
 mod signature;
 
 pub use authoring::{Check, check_signatures, check_signatures_alone, draft_signature};
-pub use cluster::mask_variable;
-pub use input::{GAPS_FILE, Input};
+pub use input::Input;
 pub use matching::{LoadError, SignatureInfo, Signatures};
 pub use model::report::*;
 pub use model::time::Timestamp;

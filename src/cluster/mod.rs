@@ -6,7 +6,6 @@ mod health;
 pub(crate) mod index;
 mod inventory;
 mod labels;
-mod masking;
 pub(crate) mod names;
 pub(crate) mod object;
 mod postings;
@@ -16,5 +15,4 @@ mod sightings;
 
 pub(crate) use index::Cluster;
 pub(crate) use inventory::{Inventory, Listing, Scope};
-pub use masking::mask_variable;
 pub(crate) use object::Health;

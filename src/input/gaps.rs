@@ -6,7 +6,7 @@ use super::Visitor;
 use crate::model::report::Skipped;
 
 /// A file of this name in a folder or archive is not scanned: each line is a [`Skipped`] in JSON, for the coverage.
-pub const GAPS_FILE: &str = "logtriage-gaps.jsonl";
+pub(crate) const GAPS_FILE: &str = "logtriage-gaps.jsonl";
 const LARGEST: u64 = 16 << 20;
 const LONGEST_FIELD: usize = 4 << 10;
 

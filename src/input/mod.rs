@@ -25,7 +25,7 @@ use std::sync::atomic::AtomicU64;
 
 use crate::model::report::Skipped;
 use crate::model::{Origin, Timestamp};
-pub use gaps::GAPS_FILE;
+pub(crate) use gaps::GAPS_FILE;
 use limits::Limits;
 use listing::Listing;
 use walker::Walker;

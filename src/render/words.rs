@@ -130,7 +130,8 @@ pub(super) fn harmless(report: &Report) -> Option<String> {
 /// What the filters, the scope and the limits left out, and what was passed over without loss.
 pub(super) fn left_out(report: &Report) -> Vec<String> {
     let coverage = &report.coverage;
-    let listed = coverage.skipped.iter().filter(|skipped| !skipped.incomplete).map(|_| 1);
+    let notes = || coverage.skipped.iter().filter(|skipped| !skipped.incomplete);
+    let listed = notes().filter(|note| !note.concerns_all_input()).map(|_| 1);
     let passed_over = total(listed.chain([coverage.skipped_more]));
     [
         (report.hidden, "incident", "hidden by --min-severity or --ignore"),
@@ -140,6 +141,7 @@ pub(super) fn left_out(report: &Report) -> Vec<String> {
     .into_iter()
     .filter(|(count, ..)| *count > 0)
     .map(|(count, noun, why)| format!("{} {why}", counted(count, noun)))
+    .chain(notes().filter(|note| note.concerns_all_input()).map(|note| note.reason.clone()))
     .chain(coverage.capped.iter().cloned())
     .collect()
 }

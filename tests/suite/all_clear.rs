@@ -1,8 +1,8 @@
 //! Inputs that look like a recovery, or like noise, and are neither.
 
-use logtriage::{Report, Severity, Status};
+use logtriage::{Format, Observer, RenderOptions, Report, ScanOptions, Severity, Status};
 
-use crate::support::{Sandbox, error_at, from_pod, info_at, scan};
+use crate::support::{BUILT_IN, Sandbox, error_at, from_pod, info_at, input, scan};
 
 const REFUSED: &str = "query failed: dial tcp 10.4.2.9:5432: connect: connection refused";
 const PANIC: &str = "panic: runtime error: index out of range [3] with length 2\n";
@@ -86,4 +86,28 @@ fn a_fix_carries_the_context_that_the_transcript_named() {
     );
     let command = report.incidents[0].remediation.iter().find_map(|step| step.command.as_deref()).unwrap();
     assert!(command.starts_with("helm --kube-context=prod "), "{command}");
+}
+
+#[test]
+fn a_stopped_scan_says_how_far_it_got_in_every_format() {
+    struct Stopped;
+    impl Observer for Stopped {
+        fn should_stop(&self) -> bool {
+            true
+        }
+    }
+    // With a duration, the report comes from a second reading.
+    let mut options = ScanOptions::default();
+    options.since = "1h".parse().ok();
+    let report = logtriage::scan(&BUILT_IN, vec![input("-", lines(0..3, info_at))], &options, &mut Stopped).unwrap();
+    assert!(!report.coverage.is_complete());
+    use Format::*;
+    for format in [Text, Chat, Markdown, Slack, Html, Json, Jsonl, Junit] {
+        let (mut options, mut out) = (RenderOptions::default(), Vec::new());
+        options.format = format;
+        logtriage::render(&report, &options, &mut out).unwrap();
+        let out = String::from_utf8(out).unwrap();
+        assert!(out.contains(&format!("stopped after {} lines", report.coverage.lines)), "{out}");
+        assert!(!out.contains("No known incident") && (format != Junit || out.contains("errors=\"1\"")), "{out}");
+    }
 }

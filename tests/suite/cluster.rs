@@ -185,9 +185,14 @@ fn odd_text_stays_one_argument_and_odd_names_are_refused() {
     assert!(!cluster.path("made").exists());
 
     let before = cluster.calls().len();
-    for args in
-        [&["--namespace=--all"][..], &["deploy/--all"], &["secret/tls"], &["-l", ""], &["--save", "no/such.tgz"]]
-    {
+    for args in [
+        &["--namespace=--all"][..],
+        &["deploy/--all"],
+        &["secret/tls"],
+        &["-l", ""],
+        &["--save", "no/such.tgz"],
+        &["--since=5m", "--until=1h"],
+    ] {
         assert_eq!(cluster.run(args).status.code(), Some(2), "{args:?}");
     }
     assert_eq!(cluster.calls().len(), before);
@@ -265,7 +270,195 @@ fn since_counts_back_from_now_and_a_log_that_falls_short_of_it_is_a_gap() {
     let since = call.split(' ').find_map(|word| word.strip_prefix("--since-time=")).unwrap();
     assert!((earliest..=ago(3600)).contains(&since.to_owned()));
     assert!(cluster.saved("s.tgz").contains("\"new\"") && !cluster.saved("s.tgz").contains("\"old\""));
-    assert_eq!(gaps(&report(&cluster.run(&["--tail", "1"]))).len(), 0);
+}
+
+/// `count` lines, the first of them `seconds_ago` and the rest just now.
+fn busy_log(seconds_ago: u64, count: usize) -> String {
+    format!("{} served\n", ago(seconds_ago)) + &format!("{} served\n", ago(1)).repeat(count - 1)
+}
+
+fn busy_cart() -> Cluster {
+    let (cluster, mut cart) = (Cluster::new(), pod("cart", false));
+    cart["status"]["containerStatuses"][0]["state"]["running"]["startedAt"] = ago(86_400).into();
+    cluster.list("pods", &[cart]);
+    cluster.answer("logs-cart-app.out", &busy_log(15, 5000));
+    cluster
+}
+
+#[test]
+fn a_busy_log_is_read_again_by_time() {
+    let cluster = busy_cart();
+    let failure = |seconds| format!("{} FATAL: password authentication failed for user \"shop\"\n", ago(seconds));
+    let failures: String = (20..220).rev().map(failure).collect();
+    cluster.answer("logs-cart-app-by-time.out", &(busy_log(899, 1) + &failures + &busy_log(15, 5000)));
+    let earliest = ago(16 * 60);
+    let report = report(&cluster.run(&[]));
+    assert_eq!((report.incidents[0].count, gaps(&report)), (200, vec![]));
+    let call = &cluster.calls_to("logs")[1];
+    let since = call.split(' ').find_map(|word| word.strip_prefix("--since-time=")).unwrap();
+    assert!((earliest..=ago(15 * 60)).contains(&since.to_owned()), "{call}");
+}
+
+#[test]
+fn last_lines_that_reach_back_far_enough_are_read_once() {
+    let cluster = busy_cart();
+    for (log, args) in [(busy_log(3600, 5000), &[][..]), (busy_log(3600, 10), &["--tail=10"]), (busy_log(5, 9), &[])] {
+        cluster.answer("logs-cart-app.out", &log);
+        assert_eq!(cluster.run(args).status.code(), Some(0));
+    }
+    assert_eq!(cluster.calls_to("logs").len(), 3);
+}
+
+#[test]
+fn a_log_that_is_cut_short_of_the_last_minutes_is_a_gap() {
+    let cluster = busy_cart();
+    let expect = |args: &[&str], why: &str| {
+        let output = cluster.run(args);
+        let report = report(&output);
+        assert!(output.status.code() == Some(3) && gaps(&report)[0].contains(why), "{:?}", gaps(&report));
+        assert!(report.coverage.lines > 5000, "its end is still scanned");
+    };
+    expect(&["--tail=5000"], "raise or drop --tail");
+
+    cluster.answer("logs-cart-app-by-time.out", &busy_log(120, 6000));
+    cluster.answer("logs-cart-app-start.out", &busy_log(120, 1));
+    expect(&[], "the node has rotated it");
+    cluster.answer("logs-cart-app-start.out", &busy_log(86_400, 1));
+    assert_eq!(cluster.run(&[]).status.code(), Some(0), "it was only quiet before");
+
+    cluster.answer("logs-cart-app-by-time.err", "error: unexpected EOF");
+    expect(&[], "unexpected EOF");
+}
+
+#[test]
+fn the_kubelet_refusing_the_api_server_is_an_incident_and_a_user_without_rights_is_not() {
+    let cluster = busy_cart();
+    cluster.answer("logs-cart-app.out", "");
+    cluster.answer(
+        "logs-cart-app.err",
+        "Error from server (Forbidden): Forbidden (user=apiserver, verb=get, resource=nodes, subresource=proxy) ( pods/log cart)",
+    );
+    let refused = report(&cluster.run(&[]));
+    assert_eq!(open_ids(&refused), ["kubelet-api-forbidden"]);
+    assert!(!gaps(&refused)[0].contains("this user"));
+
+    cluster.answer("logs-cart-app.err", FORBIDDEN);
+    let denied = report(&cluster.run(&[]));
+    assert_eq!(
+        (open_ids(&denied), gaps(&denied)),
+        (vec![], vec!["logs/shop/cart/app.log: forbidden to this user".into()])
+    );
+}
+
+#[test]
+fn a_viewer_of_a_healthy_namespace_gets_an_all_clear_that_names_what_was_not_checked() {
+    let cluster = Cluster::new();
+    cluster.answer("get-nodes.err", FORBIDDEN);
+    cluster.answer("get-ingresses.networking.k8s.io.err", FORBIDDEN);
+    assert_eq!(gaps(&report(&cluster.run(&[]))), ["objects/nodes.txt: forbidden to this user"], "while web fails");
+
+    cluster.list("pods", &[pod("cart", false)]);
+    let output = cluster.command(BINARY).arg("cluster").env("COLUMNS", "200").output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.code() == Some(0) && text.contains("cannot list them: ingresses, nodes"), "{text}");
+    assert_eq!(cluster.run(&["-A"]).status.code(), Some(3));
+    cluster.answer("get-ingresses.networking.k8s.io.err", "error: unexpected EOF");
+    assert_eq!(cluster.run(&[]).status.code(), Some(3));
+}
+
+#[test]
+fn a_saved_file_is_masked_throughout_unless_asked_not_to_be() {
+    let cluster = Cluster::new();
+    let mut web = pod("web", true);
+    web["metadata"]["annotations"]["kubernetes.io/change-cause"] = "kubectl set env deploy/web SALT=hunter1".into();
+    web["metadata"]["annotations"]["meta.helm.sh/release-name"] = "storefront".into();
+    web["spec"]["containers"][0] = json!({"name": "app", "args": ["--password", "hunter2", "--token=hunter3"],
+        "env": [{"name": "LOG_LEVEL", "value": "debug"}, {"name": "SMTP", "value": "hunter4"}],
+        "livenessProbe": {"exec": {"command": ["sh", "-c", "PGPASSWORD=hunter5 psql -c 'select 1'"]}},
+        "readinessProbe": {"httpGet": {"port": 80, "httpHeaders": [{"name": "Cookie", "value": "hunter6"}]}}});
+    cluster.list("pods", &[web]);
+    let object =
+        |kind: &str, key: &str, value| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "a"}, key: value});
+    let volume =
+        json!({"mountOptions": ["vers=3", "password=hunter7"], "csi": {"volumeAttributes": {"sas": "hunter8"}}});
+    cluster.list("persistentvolumes", &[object("PersistentVolume", "spec", volume)]);
+    let class = object("StorageClass", "parameters", json!({"restuserkey": "hunter9", "type": "gp3"}));
+    cluster.list("storageclasses.storage.k8s.io", &[class]);
+    let mut event = failed_mount("web", 5);
+    (event["type"], event["message"]) = ("Normal".into(), "Pulled with password=hunter10".into());
+    cluster.list("events", &[event]);
+    let log = format!("{} opening postgres://ana:hunter11@db/shop\n{} {BAD_FLAG}\n", ago(21), ago(20));
+    cluster.answer("logs-web-app-previous.out", &log);
+
+    let live = report(&cluster.run(&["--save", "masked.tgz"]));
+    let text = cluster.saved("masked.tgz");
+    assert!(!text.contains("hunter"), "{:?}", text.lines().filter(|line| line.contains("hunter")).collect::<Vec<_>>());
+    for kept in ["\"debug\"", "vers=3", "gp3", "storefront", "kubectl set env", "select 1"] {
+        assert!(text.contains(kept), "{kept}");
+    }
+    let saved = report(&cluster.command(BINARY).args(["-ojson", "masked.tgz"]).output().unwrap());
+    let keys = |report: &Report| Vec::from_iter(report.incidents.iter().map(|incident| incident.key.clone()));
+    assert!(names_the_bad_flag(&saved) && keys(&saved) == keys(&live));
+
+    cluster.run(&["--save", "plain.tgz", "--no-redact"]);
+    let text = cluster.saved("plain.tgz");
+    assert!((1..=11).all(|number| text.contains(&format!("hunter{number}"))));
+}
+
+#[test]
+fn custom_resources_are_discovered_and_only_their_metadata_and_status_are_saved() {
+    let cluster = Cluster::new();
+    let group = |name: &str| json!({"name": name, "versions": [{"version": "v1"}]});
+    let names = ["apps", "metrics.k8s.io", "gateway.networking.k8s.io", "db.example.com", "usage.example.com"];
+    cluster.answer("get---raw=-apis.out", &json!({"groups": names.map(group)}).to_string());
+    let serves = |group: &str, plurals: &[&str]| {
+        let resource = |name: &&str| json!({"name": name, "namespaced": *name != "regions", "verbs": ["get", "list"]});
+        let resources = json!({"resources": plurals.iter().map(resource).collect::<Vec<_>>()});
+        cluster.answer(&format!("get---raw=-apis-{group}-v1.out"), &resources.to_string());
+    };
+    serves("gateway.networking.k8s.io", &["httproutes"]);
+    serves("db.example.com", &["backups", "databases", "databases/status", "regions", "secrets"]);
+    serves("usage.example.com", &["meters"]);
+    let object = |kind: &str, name: &str, spec: Value| json!({"apiVersion": "example.com/v1", "kind": kind, "metadata": {"namespace": "shop", "name": name}, "spec": spec});
+    let aggregated = object("APIService", "usage", json!({"group": "usage.example.com", "service": {}}));
+    cluster.list("apiservices.apiregistration.k8s.io", &[aggregated]);
+    let route = object("HTTPRoute", "front", json!({"hostnames": ["shop.example.com"]}));
+    cluster.list("httproutes.gateway.networking.k8s.io", &[route]);
+    let mut database = object("Database", "orders", json!({"owner": "in-the-spec"}));
+    database["status"] = json!({"phase": "Healthy", "password": "hunter2"});
+    let kinds = "backups.db.example.com,databases.db.example.com";
+    cluster.list(kinds, &[database, object("Database", "has-no-status", json!({}))]);
+    cluster.answer(&format!("get-{kinds}.err"), FORBIDDEN);
+
+    let report = report(&cluster.run(&["--save", "s.tgz"]));
+    assert_eq!(gaps(&report), [""; 0]);
+    assert!(report.coverage.skipped[0].reason.ends_with("list them: custom/db.example.com"));
+    let text = cluster.saved("s.tgz");
+    assert!(["shop.example.com", "\"orders\"", "Healthy"].iter().all(|kept| text.contains(kept)));
+    assert!(["in-the-spec", "has-no-status", "hunter"].iter().all(|dropped| !text.contains(dropped)));
+    let calls = cluster.calls_to("get").join("\n");
+    assert!(["metrics.k8s.io", "usage", "secrets", "regions"].iter().all(|word| !calls.contains(word)), "{calls}");
+}
+
+#[test]
+fn a_workload_brings_the_routes_and_budgets_that_are_its_own() {
+    let cluster = Cluster::new();
+    cluster.list("pods", &[pod("cart", false)]);
+    let object = |kind: &str, name: &str, spec: Value| json!({"apiVersion": "v1", "kind": kind, "metadata": {"namespace": "shop", "name": name}, "spec": spec});
+    let for_both = |make: &dyn Fn(&str) -> Value| ["cart", "web"].map(make);
+    cluster.list("services", &for_both(&|app| object("Service", app, json!({"selector": {"app": app}}))));
+    let ingress = |app: &str| {
+        let rule = json!({"http": {"paths": [{"backend": {"service": {"name": app}}}]}});
+        object("Ingress", &format!("{app}-ingress"), json!({"rules": [rule]}))
+    };
+    cluster.list("ingresses.networking.k8s.io", &for_both(&ingress));
+    let budget = |app: &str| {
+        object("PodDisruptionBudget", &format!("{app}-budget"), json!({"selector": {"matchLabels": {"app": app}}}))
+    };
+    cluster.list("poddisruptionbudgets.policy", &for_both(&budget));
+    cluster.run(&["-l", "app=cart", "--save", "s.tgz"]);
+    let text = cluster.saved("s.tgz");
+    assert!(text.contains("cart-ingress") && text.contains("cart-budget") && !text.contains("web-"));
 }
 
 #[test]
@@ -331,6 +524,7 @@ fn ctrl_c_stops_kubectl_and_reports_what_was_collected() {
     let report = report(&output);
     assert_eq!((output.status.code(), names_the_bad_flag(&report)), (Some(130), true));
     assert!(gaps(&report).contains(&"logs/shop/web/app.previous.log: interrupted".into()));
+    assert!(gaps(&report)[0].starts_with("all input: stopped while collecting"));
     assert!(!kill("-0", fs::read_to_string(cluster.path("hanging")).unwrap().trim()));
     assert_eq!(fs::read_dir(cluster.path("tmp")).unwrap().count(), 0);
 }

@@ -1,8 +1,10 @@
 //! Flags and subcommands. Their names are a contract: add, never rename.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand, ValueEnum};
+use logtriage::collect::cluster::Workload;
 use logtriage::{Format, Severity, TimeBound};
 
 pub const EXAMPLES: &str = "\
@@ -13,12 +15,18 @@ Examples:
   logtriage cluster -n shop
   logtriage --baseline before.json after/";
 
+const CLUSTER_EXAMPLES: &str = "\
+Examples:
+  logtriage cluster -n shop
+  logtriage cluster -n shop deploy/web --since 30m
+  logtriage cluster -A --context prod --save prod.tar.gz";
+
 const EXIT_CODES: &str = "\
 Exit codes:
   0  everything was read, and no open incident reaches --fail-on
   1  an open incident reaches --fail-on
   2  no report: bad usage, a broken signature file, or no readable input
-  3  no such incident, but input was empty, damaged or cut: not an all-clear";
+  3  no such incident, but input was empty, out of scope, damaged or cut: not an all-clear";
 
 /// Turns Kubernetes logs, kubectl output and support bundles into named incidents with their fix
 #[derive(Parser)]
@@ -105,7 +113,7 @@ pub struct Common {
 #[derive(Subcommand)]
 pub enum Command {
     /// Collect from a live cluster with your kubectl, read-only, then scan; --since counts back from now
-    Cluster(crate::cluster::ClusterArgs),
+    Cluster(ClusterArgs),
     /// What an incident means, how it is recognised and how to fix it
     Explain { id: String },
     /// List, check or draft signatures
@@ -115,6 +123,46 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
     Man,
+}
+
+#[derive(clap::Args)]
+#[command(before_help = CLUSTER_EXAMPLES, next_help_heading = "What to collect")]
+pub struct ClusterArgs {
+    /// Only this workload and what relates to it: deploy/NAME, sts/NAME, ds/NAME, rs/NAME or job/NAME
+    #[arg(value_name = "KIND/NAME", conflicts_with_all = ["all_namespaces", "selector"])]
+    pub workload: Option<Workload>,
+
+    /// Collect from every namespace, not the one of -n or the context
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+
+    /// Only pods and workloads with these labels, and what relates to them
+    #[arg(short = 'l', long, value_name = "LABELS")]
+    pub selector: Option<String>,
+
+    /// The kubeconfig context to use
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+
+    /// The kubeconfig file to use
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// Keep what was collected, with secrets masked unless --no-redact
+    #[arg(long, value_name = "FILE.tar.gz")]
+    pub save: Option<PathBuf>,
+
+    /// The most lines to read of each log [default: its last 15 minutes, and at least 5,000 lines]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub tail: Option<u32>,
+
+    /// The most logs to read; those of unhealthy pods come first
+    #[arg(long, value_name = "N", default_value_t = 500)]
+    pub max_logs: usize,
+
+    /// Seconds to allow each kubectl call
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
+    pub timeout: u32,
 }
 
 #[derive(Subcommand)]
@@ -198,4 +246,14 @@ pub enum Color {
     Auto,
     Always,
     Never,
+}
+
+/// The program's arguments. Under the name `kubectl-triage` they are those of `logtriage cluster`.
+pub fn command_line() -> Vec<OsString> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    let is_plugin = words.first().and_then(|program| Path::new(program).file_stem()) == Some("kubectl-triage".as_ref());
+    if is_plugin && !words.get(1).is_some_and(|word| word == "--version" || word == "-V") {
+        words.splice(..1, ["logtriage".into(), "cluster".into()]);
+    }
+    words
 }

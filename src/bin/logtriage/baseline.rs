@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use logtriage::{Input, Observer, Report, ScanOptions, Signatures};
+use logtriage::{Input, Report, ScanOptions};
 
 use crate::output;
 
@@ -14,9 +14,8 @@ const HEAD_BYTES: u64 = 256;
 
 pub fn load(
     path: &Path,
-    signatures: &Signatures,
     options: &ScanOptions,
-    observer: &mut dyn Observer,
+    scan: impl FnOnce(Input, ScanOptions) -> Result<Report>,
 ) -> Result<Report> {
     let mut input = Input::Path(path.to_owned());
     if !fs::metadata(path)?.is_dir() {
@@ -33,7 +32,7 @@ pub fn load(
     // The time scope is meant for the present logs, and would leave nothing of older ones.
     let mut options = options.clone();
     (options.since, options.until, options.follow) = (None, None, false);
-    let report = logtriage::scan(signatures, vec![input], &options, observer)?;
+    let report = scan(input, options)?;
     let mut gaps = report.coverage.skipped.iter().filter(|skipped| skipped.incomplete);
     if report.coverage.lines == 0 {
         bail!("{}", gaps.next().map_or("it holds no logs", |skipped| &skipped.reason));

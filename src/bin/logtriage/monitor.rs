@@ -2,56 +2,42 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use logtriage::{Format, LiveEvent, Observer, Progress, RenderOptions};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 
 use crate::args::{Common, Output};
+use crate::interruption::Interruption;
 use crate::output;
 
 /// A quicker scan shows no progress.
 const PATIENCE: Duration = Duration::from_millis(500);
 
-/// Ctrl-C and SIGTERM: the first asks for the report, the second exits at once.
-#[derive(Clone)]
-pub struct Interruption(Arc<AtomicUsize>);
+/// What another thread can know of a scan.
+#[derive(Default)]
+pub struct Status {
+    pub lines: AtomicU64,
+    /// The scan has been told of the signal. It asks only while it reads, not while it diagnoses.
+    pub is_stopping: AtomicBool,
+    bar: OnceLock<ProgressBar>,
+}
 
-impl Interruption {
-    pub fn watch() -> Result<Self> {
-        let (exit_code, seen) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
-        for signal in [SIGINT, SIGTERM] {
-            let code = 128 + signal;
-            flag::register_conditional_shutdown(signal, code, seen.clone())
-                .and_then(|_| flag::register(signal, seen.clone()))
-                .and_then(|_| flag::register_usize(signal, exit_code.clone(), code.unsigned_abs() as usize))
-                .context("cannot watch for Ctrl-C")?;
-        }
-        Ok(Self(exit_code))
-    }
-
-    /// Returns the exit code and forgets it, so that a later stage runs. The next signal still exits at once.
-    pub fn take(&self) -> Option<u8> {
-        self.exit_code().inspect(|_| self.0.store(0, Ordering::Relaxed))
-    }
-
-    pub fn exit_code(&self) -> Option<u8> {
-        u8::try_from(self.0.load(Ordering::Relaxed)).ok().filter(|&code| code > 0)
+impl Status {
+    pub fn clear_progress(&self) {
+        self.bar.get().into_iter().for_each(ProgressBar::finish_and_clear);
     }
 }
 
 pub struct Monitor {
-    interruption: Interruption,
+    pub interruption: Interruption,
     /// How to write live events, if they are wanted: JSON lines to standard output, or text to the terminal.
     events: Option<RenderOptions>,
     /// When to show progress; never, unless standard error is a terminal.
     show_at: Option<Instant>,
-    bar: Option<ProgressBar>,
+    pub status: Arc<Status>,
     open: BTreeSet<String>,
     is_output_closed: bool,
 }
@@ -64,7 +50,7 @@ impl Monitor {
             interruption,
             events: wants_events.then(|| output::render_options(common, &io::stderr())),
             show_at: on_terminal.then(|| Instant::now() + PATIENCE),
-            bar: None,
+            status: Arc::default(),
             open: BTreeSet::new(),
             is_output_closed: false,
         }
@@ -73,12 +59,6 @@ impl Monitor {
     pub fn without_events(mut self) -> Self {
         self.events = None;
         self
-    }
-}
-
-impl Drop for Monitor {
-    fn drop(&mut self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
     }
 }
 
@@ -92,6 +72,7 @@ fn new_bar(total: Option<u64>) -> ProgressBar {
 
 impl Observer for Monitor {
     fn progress(&mut self, progress: Progress) {
+        self.status.lines.store(progress.lines, Ordering::Relaxed);
         if self.wants_events() && progress.bytes_total.is_none() {
             // What working out the last events has freed would otherwise stay, beside whatever a decoder takes next.
             mimalloc::collect(true);
@@ -99,7 +80,7 @@ impl Observer for Monitor {
         if self.show_at.is_none_or(|at| Instant::now() < at) {
             return;
         }
-        let bar = self.bar.get_or_insert_with(|| new_bar(progress.bytes_total));
+        let bar = self.status.bar.get_or_init(|| new_bar(progress.bytes_total));
         let lines = HumanCount(progress.lines);
         bar.set_position(progress.bytes_read);
         bar.set_message(match (progress.bytes_total, &self.events) {
@@ -129,10 +110,12 @@ impl Observer for Monitor {
             }
             _ => logtriage::render_event(event, options, &mut io::stderr()),
         };
-        self.is_output_closed |= self.bar.as_ref().map_or_else(write, |bar| bar.suspend(write)).is_err();
+        self.is_output_closed |= self.status.bar.get().map_or_else(write, |bar| bar.suspend(write)).is_err();
     }
 
     fn should_stop(&self) -> bool {
-        self.is_output_closed || self.interruption.exit_code().is_some()
+        let should_stop = self.is_output_closed || self.interruption.exit_code().is_some();
+        self.status.is_stopping.store(should_stop, Ordering::Relaxed);
+        should_stop
     }
 }

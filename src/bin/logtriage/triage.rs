@@ -1,56 +1,26 @@
-//! The main job: scan, print the report, and choose the exit code.
+//! What every command that scans shares: scan, print the report, and choose the exit code.
 
-use std::io::{self, IsTerminal};
-use std::mem::ManuallyDrop;
-use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
-use anyhow::{Context, Result, bail};
-use logtriage::{Change, Input, Report, ScanOptions};
+use anyhow::{Context, Result, bail, ensure};
+use logtriage::{Change, Input, Report, ScanOptions, Signatures};
 
-use crate::args::{Args, Common, EXAMPLES};
-use crate::monitor::{Interruption, Monitor};
-use crate::{FAILURE, baseline, output, signatures};
+use crate::args::Common;
+use crate::exit_code::{CLEAN, INCIDENT, INCOMPLETE};
+use crate::interruption::Interruption;
+use crate::monitor::{Monitor, Status};
+use crate::{baseline, output, signature_files};
 
-const CLEAN: u8 = 0;
-const INCIDENT: u8 = 1;
-const INCOMPLETE: u8 = 3;
-
-pub fn run(args: &Args) -> Result<u8> {
-    if args.paths.is_empty() && io::stdin().is_terminal() {
-        bail!(
-            "nothing to read: pipe logs in, or name a file (\"-\" waits for a paste)\n\n{EXAMPLES}\n\nlogtriage --help lists the options."
-        );
-    }
-    let is_stdin = |path: &Path| path == Path::new("-");
-    let mut inputs: Vec<_> = args.paths.iter().filter(|path| !is_stdin(path)).cloned().map(Input::Path).collect();
-    if inputs.len() < args.paths.len().max(1) {
-        inputs.push(Input::Reader { name: "-".to_owned(), reader: Box::new(io::stdin()) });
-    }
-    let mut options = scan_options(&args.common);
-    options.follow = args.follow;
-    if args.follow {
-        // Each file is held open, and shells allow as few as 256. If this fails, the coverage names the files left out.
-        let _ = rlimit::increase_nofile_limit(u64::MAX);
-    }
-    // Exiting frees the signatures much faster than dropping them does.
-    let triage = ManuallyDrop::new(Triage::prepare(&args.common, options)?);
-    let report = triage.scan(inputs)?;
-
-    let is_argument = |source: &str| args.paths.iter().any(|path| path == Path::new(source));
-    for skipped in report.coverage.skipped.iter().filter(|skipped| skipped.incomplete && is_argument(&skipped.source)) {
-        output::complain(&format!("{}: {}", skipped.source, skipped.reason));
-    }
-    if report.coverage.files == 0
-        && report.coverage.skipped.iter().any(|skipped| skipped.incomplete)
-        && triage.interruption.exit_code().is_none()
-    {
-        let unreported =
-            report.coverage.skipped.iter().filter(|skipped| skipped.incomplete && !is_argument(&skipped.source));
-        unreported.for_each(|skipped| output::complain(&format!("{}: {}", skipped.source, skipped.reason)));
-        return Ok(FAILURE);
-    }
-    triage.finish(&report)
-}
+const POLL: Duration = Duration::from_millis(50);
+/// A signal during reading asks for the diagnosis of what was read, which gets this long.
+const WAIT_AFTER_READING: Duration = Duration::from_secs(20);
+/// A signal during the diagnosis asks for that to end.
+const WAIT_FOR_DIAGNOSIS: Duration = Duration::from_secs(2);
+/// As much as a main thread has.
+const STACK_BYTES: usize = 8 << 20;
 
 pub fn scan_options(common: &Common) -> ScanOptions {
     let mut options = ScanOptions::default();
@@ -66,28 +36,28 @@ pub fn scan_options(common: &Common) -> ScanOptions {
 /// A scan that is ready to run: whatever can fail before reading has been tried.
 pub struct Triage<'a> {
     common: &'a Common,
-    signatures: logtriage::Signatures,
+    signatures: Signatures,
     options: ScanOptions,
     pub interruption: Interruption,
 }
 
 impl<'a> Triage<'a> {
     pub fn prepare(common: &'a Common, mut options: ScanOptions) -> Result<Self> {
-        anyhow::ensure!(!options.has_empty_time_range(), "--since is later than --until, so no time is left");
-        let signatures = signatures::load(common)?;
-        signatures::warn_of_unknown(&signatures, &common.ignore);
+        ensure!(!options.has_empty_time_range(), "--since is later than --until, so no time is left");
+        let signatures = signature_files::load(common)?;
+        signature_files::warn_of_unknown(&signatures, &common.ignore);
         let interruption = Interruption::watch()?;
         if let Some(path) = &common.baseline {
-            let mut monitor = Monitor::new(common, interruption.clone()).without_events();
-            let baseline = baseline::load(path, &signatures, &options, &mut monitor);
+            let monitor = Monitor::new(common, interruption.clone()).without_events();
+            let baseline =
+                baseline::load(path, &options, |input, options| scan(&signatures, vec![input], options, monitor));
             options.baseline = Some(baseline.with_context(|| format!("baseline {}", path.display()))?);
         }
         Ok(Self { common, signatures, options, interruption })
     }
 
     pub fn scan(&self, inputs: Vec<Input>) -> Result<Report> {
-        let mut monitor = Monitor::new(self.common, self.interruption.clone());
-        logtriage::scan(&self.signatures, inputs, &self.options, &mut monitor).context("cannot scan")
+        scan(&self.signatures, inputs, self.options.clone(), Monitor::new(self.common, self.interruption.clone()))
     }
 
     /// Prints the report, and returns the exit code.
@@ -101,5 +71,44 @@ impl<'a> Triage<'a> {
             None if report.coverage.is_complete() => CLEAN,
             None => INCOMPLETE,
         })
+    }
+}
+
+/// Scans on another thread, which can be left behind if a signal comes while it diagnoses.
+fn scan(signatures: &Signatures, inputs: Vec<Input>, options: ScanOptions, mut monitor: Monitor) -> Result<Report> {
+    let (signatures, status, interruption) = (signatures.clone(), monitor.status.clone(), monitor.interruption.clone());
+    let (sender, outcome) = mpsc::channel();
+    let work = move || sender.send(logtriage::scan(&signatures, inputs, &options, &mut monitor)).is_ok();
+    thread::Builder::new().stack_size(STACK_BYTES).spawn(work).context("cannot scan")?;
+    let report = wait(&outcome, &status, || interruption.exit_code().is_some());
+    status.clear_progress();
+    report
+}
+
+fn wait(outcome: &Receiver<io::Result<Report>>, status: &Status, is_signalled: impl Fn() -> bool) -> Result<Report> {
+    let mut signalled_at = None;
+    loop {
+        match outcome.recv_timeout(POLL) {
+            Ok(report) => return report.context("cannot scan"),
+            Err(RecvTimeoutError::Disconnected) => bail!("the scan ended early, which is a bug in logtriage"),
+            Err(RecvTimeoutError::Timeout) => signalled_at = signalled_at.or(is_signalled().then(Instant::now)),
+        }
+        let patience = if status.is_stopping.load(Ordering::Relaxed) { WAIT_AFTER_READING } else { WAIT_FOR_DIAGNOSIS };
+        if signalled_at.is_some_and(|at| at.elapsed() > patience) {
+            return Ok(Report::abandoned(status.lines.load(Ordering::Relaxed)));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_signal_ends_the_wait_for_a_diagnosis_that_does_not_come() {
+        let ((_scan, outcome), status) = (mpsc::channel(), Status::default());
+        status.lines.store(12, Ordering::Relaxed);
+        let coverage = wait(&outcome, &status, || true).unwrap().coverage;
+        assert!(!coverage.is_complete() && coverage.skipped[0].reason.starts_with("stopped after 12 lines"));
     }
 }

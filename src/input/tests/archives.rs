@@ -95,7 +95,7 @@ fn a_zip_member_goes_by_its_unicode_name_unless_that_is_stale() {
 #[test]
 fn a_long_reason_in_a_list_of_gaps_is_cut_between_words() {
     let gap = format!(r#"{{"source":"pods","reason":"denied: {}","incomplete":true}}"#, "é".repeat(9000));
-    assert_eq!(pipe(tar(&[(crate::GAPS_FILE, gap.as_bytes())])).missing(), ["denied:…"]);
+    assert_eq!(pipe(tar(&[(crate::input::GAPS_FILE, gap.as_bytes())])).missing(), ["denied:…"]);
 }
 
 #[test]

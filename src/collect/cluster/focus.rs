@@ -5,26 +5,19 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::args::Workload;
+use super::json::{list, text};
+use super::options::Workload;
 
 /// Namespace, kind and name.
 type Id<'a> = [&'a str; 3];
 
 /// Grows as objects are offered, so pods come before their owners, and events last.
-pub struct Focus {
+pub(super) struct Focus {
     pub selector: String,
     workload: Option<Workload>,
     objects: BTreeSet<[String; 3]>,
     /// The namespaces and labels of pods and pod templates.
     labels: BTreeSet<(String, BTreeSet<(String, String)>)>,
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn pairs(map: &Value) -> BTreeSet<(String, String)> {
@@ -36,7 +29,7 @@ fn id(object: &Value) -> Id<'_> {
 }
 
 /// A workload's `spec.selector`, as `--selector` takes it.
-pub fn selector_text(selector: &Value) -> Option<String> {
+pub(super) fn selector_text(selector: &Value) -> Option<String> {
     let labels = pairs(&selector["matchLabels"]).into_iter().map(|(key, value)| format!("{key}={value}"));
     let expressions = list(&selector["matchExpressions"]).iter().map(|expression| {
         let values: Vec<_> = list(&expression["values"]).iter().map(text).collect();
@@ -58,7 +51,7 @@ impl Focus {
         self.objects.contains(&id.map(str::to_owned))
     }
 
-    /// Takes in an object, its owners and its claims.
+    /// Adds an object, its owners and its claims.
     pub fn add(&mut self, object: &Value) {
         let own @ [namespace, kind, _] = id(object);
         let pod = if kind == "Pod" { object } else { &object["spec"]["template"] };
@@ -70,20 +63,36 @@ impl Focus {
         self.labels.insert((namespace.to_owned(), pairs(&pod["metadata"]["labels"])));
     }
 
-    /// Whether an object relates, in which case it is taken in.
+    /// Whether an object relates, in which case it is added.
     pub fn takes(&mut self, object: &Value) -> bool {
         let own @ [namespace, kind, name] = id(object);
         let refers_to = |target: &Value| self.has([namespace, text(&target["kind"]), text(&target["name"])]);
+        let (spec, has_service) = (&object["spec"], |name: &Value| self.has([namespace, "Service", text(name)]));
         let relates = match kind {
             "Event" => return self.is_about(&object["involvedObject"]),
             // The API server chose them.
             "Pod" => true,
             "Endpoints" => self.has([namespace, "Service", name]),
-            "HorizontalPodAutoscaler" => refers_to(&object["spec"]["scaleTargetRef"]),
+            "EndpointSlice" => has_service(&object["metadata"]["labels"]["kubernetes.io/service-name"]),
+            "Ingress" => {
+                let paths = list(&spec["rules"]).iter().flat_map(|rule| list(&rule["http"]["paths"]));
+                let mut backends = paths.map(|path| &path["backend"]).chain([&spec["defaultBackend"]]);
+                backends.any(|backend| has_service(&backend["service"]["name"]))
+            }
+            "HTTPRoute" | "GRPCRoute" | "TLSRoute" | "TCPRoute" | "UDPRoute" => {
+                let mut backends = list(&spec["rules"]).iter().flat_map(|rule| list(&rule["backendRefs"]));
+                backends.any(|backend| has_service(&backend["name"]))
+            }
+            // With no `matchLabels` it may select any pod.
+            "PodDisruptionBudget" => {
+                let labels = &spec["selector"]["matchLabels"];
+                labels.is_null() || self.selects(namespace, labels)
+            }
+            "HorizontalPodAutoscaler" => refers_to(&spec["scaleTargetRef"]),
             // By name too, because a selector that is wrong may be the fault.
             "Service" => {
                 self.has(own)
-                    || self.selects(namespace, &object["spec"]["selector"])
+                    || self.selects(namespace, &spec["selector"])
                     || ["Deployment", "StatefulSet", "DaemonSet"].iter().any(|kind| self.has([namespace, kind, name]))
             }
             _ => {

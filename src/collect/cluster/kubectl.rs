@@ -1,22 +1,24 @@
 //! Runs the user's kubectl: with no shell, a verb that only reads, and limits on time and size.
 
+use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::path::PathBuf;
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fmt, thread};
+use std::{fmt, thread};
 
 use anyhow::{Result, bail};
 
-use super::args::ClusterArgs;
-use crate::monitor::Interruption;
+use super::options::ClusterOptions;
+use crate::collect::observer::CollectObserver;
 
 const POLL: Duration = Duration::from_millis(10);
 /// Lets kubectl report its own time-out, which says more than ours.
 const GRACE: Duration = Duration::from_secs(2);
 const LONGEST_ERROR: u64 = 16 << 10;
-const LARGEST_OUTPUT: u64 = 512 << 20;
+const LARGEST_LOG: u64 = 256 << 20;
+/// Room for 150,000 pods, the most that Kubernetes supports.
+const LARGEST_LIST: u64 = 8 << 30;
 
 /// All that is ever asked of kubectl.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +29,8 @@ enum Verb {
 }
 
 /// One use of kubectl. Values are joined to their flags with `=`, so that none can be taken for a flag.
-pub struct Call {
+#[derive(Clone)]
+pub(super) struct Call {
     verb: Verb,
     words: Vec<String>,
 }
@@ -35,6 +38,10 @@ pub struct Call {
 impl Call {
     pub fn get(what: impl Into<String>) -> Self {
         Self { verb: Verb::Get, words: vec!["get".into(), what.into()] }
+    }
+
+    pub fn raw(path: &str) -> Self {
+        Self::get(format!("--raw={path}"))
     }
 
     pub fn logs(pod: &str) -> Self {
@@ -62,11 +69,12 @@ impl fmt::Display for Call {
     }
 }
 
-pub enum Failure {
+pub(super) enum Failure {
     /// kubectl failed, and this is its standard error.
-    Said(String),
+    Error(String),
     TimedOut(Duration),
-    TooLarge,
+    /// It printed more than this many bytes.
+    TooLarge(u64),
     Interrupted,
     NotRun(io::Error),
 }
@@ -77,18 +85,35 @@ impl From<io::Error> for Failure {
     }
 }
 
+impl Failure {
+    pub fn says(&self, words: &str) -> bool {
+        matches!(self, Self::Error(text) if text.contains(words))
+    }
+
+    /// Whether the user lacks a permission.
+    ///
+    /// `Forbidden (user=...` is the kubelet refusing the API server, which passes that on as a 403 of its own.
+    pub fn is_forbidden(&self) -> bool {
+        self.says("(Forbidden)") && !self.says("Forbidden (user=")
+    }
+
+    /// Whether we asked for too much or came too late, which is no fault of the cluster.
+    pub fn is_refusal(&self) -> bool {
+        let others = ["(NotFound)", "(BadRequest)", "(MethodNotAllowed)", "doesn't have a resource type"];
+        self.is_forbidden() || others.iter().any(|words| self.says(words))
+    }
+}
+
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Said(text) => {
+            Self::Error(_) if self.is_forbidden() => f.write_str("forbidden to this user"),
+            Self::Error(text) => {
                 let last = text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("kubectl failed silently");
-                match last.split_once("Error from server (Forbidden)") {
-                    Some(_) => f.write_str("forbidden to this user"),
-                    None => write!(f, "{:.400}", last.trim()),
-                }
+                write!(f, "{:.400}", last.trim())
             }
             Self::TimedOut(limit) => write!(f, "timed out after {} s; --timeout allows longer", limit.as_secs()),
-            Self::TooLarge => write!(f, "larger than {} MiB", LARGEST_OUTPUT >> 20),
+            Self::TooLarge(limit) => write!(f, "larger than {} MiB", limit >> 20),
             Self::Interrupted => f.write_str("interrupted"),
             Self::NotRun(error) => write!(f, "cannot run kubectl: {error}"),
         }
@@ -96,57 +121,34 @@ impl fmt::Display for Failure {
 }
 
 /// What a call wrote, in a file with no name, and how it ended.
-pub struct Reply {
+pub(super) struct Reply {
     output: Option<File>,
     pub failure: Option<Failure>,
 }
 
 impl Reply {
-    /// The last `most` bytes of the output, and whether that is all of it.
-    pub fn end(&self, most: u64) -> io::Result<(Vec<u8>, bool)> {
-        let Some(mut file) = self.output.as_ref() else { return Ok((Vec::new(), true)) };
-        let start = file.metadata()?.len().saturating_sub(most);
-        file.seek(io::SeekFrom::Start(start))?;
-        let mut bytes = Vec::new();
-        file.take(most).read_to_end(&mut bytes)?;
-        Ok((bytes, start == 0))
-    }
-
-    pub fn bytes(&self) -> io::Result<Vec<u8>> {
-        self.end(LARGEST_OUTPUT).map(|(bytes, _)| bytes)
+    /// Reads from the start, each time that it is called.
+    pub fn output(&self) -> io::Result<BufReader<Box<dyn Read + '_>>> {
+        let Some(mut file) = self.output.as_ref() else { return Ok(BufReader::new(Box::new(io::empty()))) };
+        file.rewind()?;
+        Ok(BufReader::new(Box::new(file)))
     }
 }
 
-pub struct Kubectl {
-    pub context: Option<String>,
-    /// The one file in use, if the user chose it; absolute, so that a pasted command works in any folder.
-    pub kubeconfig: Option<String>,
-    pub interruption: Option<Interruption>,
-    kubeconfig_flag: Option<PathBuf>,
-    timeout: Duration,
+pub(super) struct Kubectl<'a> {
+    options: &'a ClusterOptions,
+    observer: &'a dyn CollectObserver,
 }
 
-impl Kubectl {
-    pub fn new(args: &ClusterArgs) -> Self {
-        let of_environment = || {
-            let list = env::var_os("KUBECONFIG")?;
-            let mut paths = env::split_paths(&list).filter(|path| !path.as_os_str().is_empty());
-            paths.next().filter(|_| paths.next().is_none())
-        };
-        let file = args.kubeconfig.clone().or_else(of_environment);
-        Self {
-            context: args.context.clone().filter(|context| !context.is_empty()),
-            kubeconfig: file.map(|file| std::path::absolute(&file).unwrap_or(file).display().to_string()),
-            interruption: None,
-            kubeconfig_flag: args.kubeconfig.clone(),
-            timeout: Duration::from_secs(args.timeout.into()),
-        }
+impl<'a> Kubectl<'a> {
+    pub fn new(options: &'a ClusterOptions, observer: &'a dyn CollectObserver) -> Self {
+        Self { options, observer }
     }
 
-    /// Fixes the context, so that a switch in another terminal changes nothing, and returns its namespace.
+    /// The context in use, and its namespace.
     ///
-    /// Inside a pod there is no context. If the kubeconfig is broken, the first request says how.
-    pub fn pin_context(&mut self) -> Result<Option<String>> {
+    /// Inside a pod there is none. If the kubeconfig is broken, the first request says how.
+    pub fn current_context(&self) -> Result<Option<(String, String)>> {
         let call = Call { verb: Verb::ViewConfig, words: ["config", "view", "--minify"].map(String::from).into() };
         let reply =
             self.run(&call.flag("output", r#"jsonpath={.current-context}{"\n"}{.contexts[0].context.namespace}"#));
@@ -158,15 +160,9 @@ impl Kubectl {
             Some(_) => return Ok(None),
             None => {}
         }
-        let text = String::from_utf8_lossy(&reply.bytes()?).into_owned();
-        let mut lines = text.lines();
-        let Some(context) = lines.next().filter(|context| !context.is_empty()) else { return Ok(None) };
-        self.context.get_or_insert_with(|| context.to_owned());
-        Ok(Some(lines.next().filter(|namespace| !namespace.is_empty()).unwrap_or("default").to_owned()))
-    }
-
-    pub fn is_interrupted(&self) -> bool {
-        self.interruption.as_ref().is_some_and(|interruption| interruption.exit_code().is_some())
+        let mut lines = reply.output()?.lines().map_while(Result::ok);
+        let mut next = || lines.next().filter(|line| !line.is_empty());
+        Ok(next().map(|context| (context, next().unwrap_or_else(|| "default".to_owned()))))
     }
 
     pub fn run(&self, call: &Call) -> Reply {
@@ -177,14 +173,13 @@ impl Kubectl {
     }
 
     fn run_into(&self, call: &Call, output: &File) -> Result<(), Failure> {
-        if self.is_interrupted() {
+        if self.observer.should_stop() {
             return Err(Failure::Interrupted);
         }
         let mut errors = tempfile::tempfile()?;
         let mut command = self.command(call);
         let mut child = command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(errors.try_clone()?).spawn()?;
-        let limit = self.timeout + if call.verb == Verb::Logs { Duration::ZERO } else { GRACE };
-        let succeeded = self.wait(&mut child, Instant::now() + limit, [output, &errors]).inspect_err(|_| {
+        let succeeded = self.wait(&mut child, call.verb, [output, &errors]).inspect_err(|_| {
             // Either fails only if it has ended by itself.
             let _ = child.kill();
             let _ = child.wait();
@@ -193,41 +188,45 @@ impl Kubectl {
             return Ok(());
         }
         // A terminal sends Ctrl-C to kubectl too.
-        if self.is_interrupted() {
+        if self.observer.should_stop() {
             return Err(Failure::Interrupted);
         }
         let mut text = Vec::new();
         errors.rewind().and_then(|()| errors.take(LONGEST_ERROR).read_to_end(&mut text))?;
-        Err(Failure::Said(String::from_utf8_lossy(&text).into_owned()))
+        Err(Failure::Error(String::from_utf8_lossy(&text).into_owned()))
     }
 
     fn command(&self, call: &Call) -> Command {
         let mut command = Command::new("kubectl");
         command.args(&call.words);
-        if let Some(path) = &self.kubeconfig_flag {
-            let mut flag = std::ffi::OsString::from("--kubeconfig=");
+        if let Some(path) = &self.options.kubeconfig {
+            let mut flag = OsString::from("--kubeconfig=");
             flag.push(path);
             command.arg(flag);
         }
-        if let Some(context) = &self.context {
+        if let Some(context) = &self.options.context {
             command.arg(format!("--context={context}"));
             // With no context this flag would stop kubectl from using a pod's service account.
-            command.args((call.verb == Verb::Get).then(|| format!("--request-timeout={}s", self.timeout.as_secs())));
+            command.args(
+                (call.verb == Verb::Get).then(|| format!("--request-timeout={}s", self.options.timeout.as_secs())),
+            );
         }
         command
     }
 
     /// Returns whether it succeeded.
-    fn wait(&self, child: &mut Child, deadline: Instant, outputs: [&File; 2]) -> Result<bool, Failure> {
+    fn wait(&self, child: &mut Child, verb: Verb, outputs: [&File; 2]) -> Result<bool, Failure> {
+        let (grace, largest) = if verb == Verb::Logs { (Duration::ZERO, LARGEST_LOG) } else { (GRACE, LARGEST_LIST) };
+        let deadline = Instant::now() + self.options.timeout + grace;
         loop {
             let status = child.try_wait()?;
-            if outputs.iter().any(|file| file.metadata().is_ok_and(|file| file.len() > LARGEST_OUTPUT)) {
-                return Err(Failure::TooLarge);
+            if outputs.iter().any(|file| file.metadata().is_ok_and(|file| file.len() > largest)) {
+                return Err(Failure::TooLarge(largest));
             }
             match status {
                 Some(status) => return Ok(status.success()),
-                None if self.is_interrupted() => return Err(Failure::Interrupted),
-                None if Instant::now() >= deadline => return Err(Failure::TimedOut(self.timeout)),
+                None if self.observer.should_stop() => return Err(Failure::Interrupted),
+                None if Instant::now() >= deadline => return Err(Failure::TimedOut(self.options.timeout)),
                 None => thread::sleep(POLL),
             }
         }

@@ -1,0 +1,91 @@
+//! `logtriage cluster`: collects with the user's kubectl, then scans what came as any bundle.
+
+use std::env;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use logtriage::collect::cluster::{Cluster, ClusterOptions};
+use logtriage::collect::{Archive, CollectObserver};
+use logtriage::{TimeBound, Timestamp};
+
+use crate::args::{ClusterArgs, Common};
+use crate::interruption::Interruption;
+use crate::output;
+use crate::triage::{Triage, scan_options};
+
+pub fn run(common: &Common, args: &ClusterArgs) -> Result<u8> {
+    let mut options = scan_options(common);
+    let [since, until] = [common.since, common.until].map(|bound| Some(bound?.counted_from(options.now)));
+    ensure!(since.zip(until).is_none_or(|(since, until)| since <= until), "--since is later than --until");
+    let archive = args.save.as_deref().map(Archive::create).transpose()?;
+    let cluster = Cluster::new(cluster_options(common, args, since, options.now))?;
+
+    // Collecting applies the namespace and `--since`, so that the state of objects and of the cluster always counts,
+    // and a saved file needs no flags to give the same report.
+    (options.namespace, options.since, options.until) = (None, None, until.map(TimeBound::At));
+    (options.context, options.kubeconfig) = (cluster.context().map(str::to_owned), chosen_kubeconfig(args));
+    let triage = Triage::prepare(common, options)?;
+    let collected = cluster.collect(&Progress::new(&triage.interruption))?;
+
+    // Ctrl-C has ended the collecting. It must not end the scan of what was collected too.
+    let interrupted = triage.interruption.take();
+    // Masking the logs takes longer than scanning them, so the report comes first.
+    let code = triage.scan(vec![collected.input()]).and_then(|report| triage.finish(&report));
+    if let Some((archive, path)) = archive.zip(args.save.as_ref()) {
+        archive.write(&collected, !common.no_redact)?;
+        let masking = if common.no_redact { "secrets in it are not masked" } else { "secrets in it are masked" };
+        output::complain(&format!("saved {}; {masking}", path.display()));
+    }
+    Ok(interrupted.unwrap_or(code?))
+}
+
+fn cluster_options(common: &Common, args: &ClusterArgs, since: Option<Timestamp>, now: Timestamp) -> ClusterOptions {
+    let mut options = ClusterOptions::default();
+    (options.namespace, options.all_namespaces) = (common.namespace.clone(), args.all_namespaces);
+    (options.selector, options.workload) = (args.selector.clone(), args.workload.clone());
+    (options.context, options.kubeconfig) = (args.context.clone(), args.kubeconfig.clone());
+    (options.since, options.now) = (since, now);
+    (options.tail, options.max_logs) = (args.tail, args.max_logs);
+    options.timeout = Duration::from_secs(args.timeout.into());
+    options.redact = !common.no_redact;
+    options
+}
+
+/// The one file in use, if the user chose it. It is absolute, so that a pasted command works in any folder.
+fn chosen_kubeconfig(args: &ClusterArgs) -> Option<String> {
+    let of_environment = || {
+        let list = env::var_os("KUBECONFIG")?;
+        let mut paths = env::split_paths(&list).filter(|path| !path.as_os_str().is_empty());
+        paths.next().filter(|_| paths.next().is_none())
+    };
+    let file = args.kubeconfig.clone().or_else(of_environment)?;
+    Some(std::path::absolute(&file).unwrap_or(file).display().to_string())
+}
+
+struct Progress<'a> {
+    /// Drawn only on a terminal.
+    bar: ProgressBar,
+    interruption: &'a Interruption,
+}
+
+impl<'a> Progress<'a> {
+    fn new(interruption: &'a Interruption) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {msg} {wide_bar} {pos}/{len} · Ctrl-C for the report");
+        let bar = ProgressBar::new(1).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        bar.enable_steady_tick(Duration::from_millis(200));
+        Self { bar: bar.with_message("Connecting").with_finish(ProgressFinish::AndClear), interruption }
+    }
+}
+
+impl CollectObserver for Progress<'_> {
+    fn progress(&self, stage: &'static str, done: usize, total: usize) {
+        self.bar.set_message(stage);
+        self.bar.set_length(total as u64);
+        self.bar.set_position(done as u64);
+    }
+
+    fn should_stop(&self) -> bool {
+        self.interruption.exit_code().is_some()
+    }
+}
