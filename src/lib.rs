@@ -14,7 +14,7 @@ mod authoring;
 mod checks;
 mod cluster;
 pub mod collect;
-mod correlate;
+mod diagnose;
 mod evidence;
 mod input;
 mod kubectl;

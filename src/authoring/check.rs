@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use crate::correlate::Scanned;
+use crate::evidence::Scanned;
 use crate::evidence::{Scope, Topic};
 use crate::input::Input;
 use crate::matching::Signatures;
@@ -101,7 +101,8 @@ impl Check {
                 continue;
             }
             let report = pass.report(&scanned);
-            let summaries = report.incidents.iter().map(|incident| (&incident.id, &incident.summary));
+            let summaries =
+                report.incidents.iter().chain(&report.notes).map(|incident| (&incident.id, &incident.summary));
             let mut summaries =
                 summaries.chain(report.harmless.iter().map(|harmless| (&harmless.id, &harmless.summary)));
             let Some((_, summary)) = summaries.find(|(id, _)| **id == signature.id) else { continue };

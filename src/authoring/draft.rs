@@ -3,7 +3,7 @@
 use super::Check;
 use crate::cluster::Inventory;
 use crate::logs::{Section, SectionSink, Sink};
-use crate::model::{Origin, Record, Stamp};
+use crate::model::{Origin, Record};
 use crate::parse::Parser;
 use crate::signature::load::{self, Source};
 use crate::signature::schema::FORMAT;
@@ -28,8 +28,6 @@ impl Sink for Records {
 
 impl SectionSink for Records {
     fn enter(&mut self, _section: &Section) {}
-
-    fn tick(&mut self, _line: u64, _time: Option<Stamp>) {}
 }
 
 /// A signature file that matches the sample lines and passes the checks, or why there can be none.

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Sample, Times};
+use super::{Sample, Series};
 use crate::matching::{Hit, Recovers, Values};
 use crate::model::{Age, Level, Location, ObjectRef, Origin, Record, RecordKind};
 use crate::signature::{ReasonId, SignatureId};
 
-const SAMPLES_PER_GROUP: usize = 2;
 const ROWS_PER_GROUP: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,7 +19,7 @@ pub(crate) enum Topic {
 pub(crate) struct HitGroup {
     pub topic: Topic,
     /// Where its section starts.
-    pub stream: Location,
+    pub section: Location,
     pub kind: RecordKind,
     pub origin: Arc<Origin>,
     pub object: Option<ObjectRef>,
@@ -28,13 +27,16 @@ pub(crate) struct HitGroup {
     pub count: u64,
     /// Occurrences, counting those that an event sums up.
     pub repeats: u64,
-    pub times: Times,
+    pub times: Series<u64>,
     pub age: Option<Age>,
     pub first_at: Location,
     pub last_at: Location,
     /// The first few distinct sets of values. They all agree on the values that identify the group.
     pub rows: Vec<Values>,
-    pub samples: Vec<Sample>,
+    /// Its first record, whose values are the first row. Recoveries keep none.
+    pub first: Option<Sample>,
+    /// Its last record with its values, if there is more than one.
+    pub latest: Option<Box<(Sample, Values)>>,
     /// The other signatures that matched its first record.
     pub superseded: Vec<SignatureId>,
     /// One of its records was logged at fatal level.
@@ -44,21 +46,22 @@ pub(crate) struct HitGroup {
 }
 
 impl HitGroup {
-    pub(super) fn new(topic: Topic, stream: Location, record: &Record) -> Self {
+    pub(super) fn new(topic: Topic, section: Location, record: &Record) -> Self {
         Self {
             topic,
-            stream,
+            section,
             kind: record.kind,
             origin: record.origin.clone(),
             object: record.object.clone(),
             count: 0,
             repeats: 0,
-            times: Times::default(),
+            times: Series::default(),
             age: None,
             first_at: record.at,
             last_at: record.at,
             rows: Vec::new(),
-            samples: Vec::new(),
+            first: None,
+            latest: None,
             superseded: Vec::new(),
             is_fatal: false,
             is_overflow: false,
@@ -89,21 +92,22 @@ impl HitGroup {
 
     pub(super) fn add_row(&mut self, row: Values) {
         if self.wants_row(&row) {
-            push_exact(&mut self.rows, row);
+            // Most groups hold one row, and `push` would make room for four.
+            self.rows.reserve_exact(1);
+            self.rows.push(row);
         }
     }
 
-    pub(super) fn add_sample(&mut self, hit: &Hit, sample: impl FnOnce() -> Sample) {
-        if self.samples.is_empty() {
-            self.superseded.clone_from(&hit.superseded);
-        }
-        if self.samples.len() < SAMPLES_PER_GROUP {
-            push_exact(&mut self.samples, sample());
+    pub(super) fn add_sample(&mut self, hit: &Hit, sample: Sample, values: Values) {
+        if self.first.is_none() {
+            (self.first, self.superseded) = (Some(sample), hit.superseded.clone());
+        } else {
+            self.latest = Some(Box::new((sample, values)));
         }
     }
 
     pub(super) fn shorten_samples(&mut self) {
-        self.samples.iter_mut().for_each(Sample::shorten);
+        self.first.iter_mut().chain(self.latest.as_mut().map(|latest| &mut latest.0)).for_each(Sample::shorten);
     }
 
     /// Merges a group about something else, keeping only the names that are true of both.
@@ -127,14 +131,8 @@ impl HitGroup {
         self.times.merge(&later.times);
         self.add_age(later.age);
         (self.first_at, self.last_at) = (self.first_at.min(later.first_at), self.last_at.max(later.last_at));
+        let only = || Some(Box::new((later.first?, later.rows.first()?.clone())));
+        self.latest = later.latest.or_else(only).or(self.latest.take());
         later.rows.into_iter().for_each(|row| self.add_row(row));
-        let room = SAMPLES_PER_GROUP.saturating_sub(self.samples.len());
-        later.samples.into_iter().take(room).for_each(|sample| push_exact(&mut self.samples, sample));
     }
-}
-
-/// Most groups hold one row and one sample, and `push` would make room for four.
-fn push_exact<T>(list: &mut Vec<T>, item: T) {
-    list.reserve_exact(1);
-    list.push(item);
 }

@@ -2,30 +2,30 @@
 
 mod hit_group;
 mod hit_groups;
+mod log;
 mod recorder;
 mod sample;
+mod scanned;
 mod scope;
+mod series;
 mod sources;
-mod streams;
 mod templates;
-mod times;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 pub(crate) use hit_group::{HitGroup, Topic};
 pub(crate) use hit_groups::{HitGroups, MOST_HIT_GROUPS};
+pub(crate) use log::{Activity, Logs};
 pub(crate) use recorder::Recorder;
 pub(crate) use sample::Sample;
+pub(crate) use scanned::{Scanned, Timeline};
 pub(crate) use scope::{Clock, Namespaces, Scope};
+pub(crate) use series::{Bucket, Series, Span};
 pub(crate) use sources::Sources;
-pub(crate) use streams::{Stream, Streams, Tick};
 pub(crate) use templates::Templates;
-pub(crate) use times::{Span, Times};
 
 use crate::cluster::Inventory;
 use crate::matching::Values;
-use crate::model::{Location, Origin};
 use crate::signature::SignatureId;
 
 const MOST_GAPS: usize = 1_000;
@@ -35,9 +35,7 @@ pub(crate) struct Tally {
     pub hit_groups: HitGroups,
     pub harmless: BTreeMap<SignatureId, Harmless>,
     pub templates: Templates,
-    pub streams: Streams,
-    /// The last unexplained error of each writer in each section.
-    pub last_errors: BTreeMap<(Location, Arc<Origin>), Sample>,
+    pub logs: Logs,
     pub inventory: Inventory,
     /// Sources from which evidence may be missing, and why.
     pub gaps: BTreeSet<(u32, String)>,
@@ -58,11 +56,7 @@ impl Tally {
             self.harmless.entry(signature).and_modify(|known| known.count += more.count).or_insert(more);
         }
         self.templates.merge(later.templates);
-        self.streams.merge(later.streams);
-        for (writer, mut error) in later.last_errors {
-            error.shorten();
-            self.last_errors.insert(writer, error);
-        }
+        self.logs.merge(later.logs);
         self.inventory.merge(later.inventory);
         later.gaps.into_iter().for_each(|(source, reason)| self.add_gap(source, reason));
         self.out_of_scope += later.out_of_scope;

@@ -1,14 +1,14 @@
 //! Matches each record and adds the outcome to a tally.
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::Arc;
 
+use super::log::{Log, SectionLogs};
 use super::sample::floor;
-use super::{Harmless, HitGroup, Sample, Scope, Stream, Tally, Topic, templates};
+use super::{Harmless, HitGroup, Sample, Scope, Tally, Topic, templates};
 use crate::cluster::Inventory;
 use crate::logs::{Section, SectionSink, Sink};
 use crate::matching::{Hit, Index, Matcher, Values, Verdict};
-use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
+use crate::model::{Level, Location, Record, RecordKind};
 use crate::redact::Redactor;
 use crate::signature::schema::{Kind, Signature};
 use crate::signature::{Database, template};
@@ -25,15 +25,15 @@ pub(crate) struct Recorder<'a> {
     redactor: Redactor,
     tally: Tally,
     start: Location,
-    stream: Stream,
+    section: SectionLogs,
     template: String,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(index: &'a Index, scope: Scope, redactor: Redactor) -> Self {
-        let (verdict, tally, start, stream, template) = Default::default();
+        let (verdict, tally, start, section, template) = Default::default();
         let (matcher, database) = (Matcher::new(index), &index.database);
-        Self { matcher, database, verdict, scope, redactor, tally, start, stream, template }
+        Self { matcher, database, verdict, scope, redactor, tally, start, section, template }
     }
 
     /// All that has been recorded since the last call.
@@ -45,24 +45,22 @@ impl<'a> Recorder<'a> {
     /// Records what the checks found, each in the section where its object was described.
     pub fn conclude(&mut self, records: Vec<Record>, from: &Tally) -> Tally {
         for record in records {
-            self.start = from.streams.start_of(record.at);
+            self.start = from.logs.start_of(record.at);
             self.record(&record);
         }
-        self.stream = Stream::default();
         self.take()
     }
 
-    fn note_writer(&mut self, origin: &Arc<Origin>) {
-        self.tally.namespaces.note_origin(&self.scope, origin);
-        if origin.pod.is_some() && self.stream.last_writer.as_ref().is_none_or(|last| !Arc::ptr_eq(last, origin)) {
-            self.stream.last_writer = Some(origin.clone());
-        }
+    /// `None` for an event or a state.
+    fn log_of(&mut self, record: &Record) -> Option<&mut Log> {
+        let is_line = matches!(record.kind, RecordKind::Log | RecordKind::Command);
+        is_line.then(|| self.section.by_writer.entry(record.origin.clone()).or_default())
     }
 
     fn leave_section(&mut self) {
-        let stream = std::mem::take(&mut self.stream);
-        if stream.last.is_some() || stream.last_trouble.is_some() || stream.last_writer.is_some() {
-            self.tally.streams.add(self.start, stream);
+        let by_writer = std::mem::take(&mut self.section.by_writer);
+        if !by_writer.is_empty() || self.section.is_command_output {
+            self.tally.logs.add(self.start, SectionLogs { by_writer, ..self.section.clone() });
         }
     }
 
@@ -86,13 +84,19 @@ impl<'a> Recorder<'a> {
             Some((_, signature)) if signature.kind == Kind::MissingData => {
                 return self.incomplete(&template::prose(&signature.summary, |_| &[]));
             }
+            // One that accounts for other hits must take part in the diagnosis.
+            Some((hit, signature)) if !signature.causes.is_empty() => {
+                self.add_hit(record, hit, &verdict.values, signature)
+            }
             Some((hit, _)) => {
                 let harmless = || Harmless { count: 0, values: shortened(&verdict.values, self.redactor) };
                 self.tally.harmless.entry(hit.signature).or_insert_with(harmless).count += 1;
                 return;
             }
         }
-        self.stream.last_trouble = Some((record.at.line, record.time));
+        if let Some(log) = self.log_of(record) {
+            log.mark_error(record.time);
+        }
     }
 
     fn add_hit(&mut self, record: &Record, hit: &Hit, values: &Values, signature: &Signature) {
@@ -113,21 +117,22 @@ impl<'a> Recorder<'a> {
     fn add_to_group(&mut self, key: u64, topic: Topic, record: &Record, values: &Values, hit: Option<&Hit>) {
         let group = self.tally.hit_groups.get_or_insert_with(key, || HitGroup::new(topic, self.start, record));
         group.add(record);
-        if group.wants_row(values) {
-            group.add_row(shortened(values, self.redactor));
+        let row = shortened(values, self.redactor);
+        if group.wants_row(&row) {
+            group.add_row(row.clone());
         }
         if let Some(hit) = hit {
-            group.add_sample(hit, || Sample::new(record, hit.span.clone(), hit.reason_span.clone(), self.redactor));
+            group.add_sample(hit, Sample::new(record, hit.span.clone(), hit.reason_span.clone(), self.redactor), row);
         }
     }
 
     fn add_unexplained(&mut self, record: &Record) {
-        let sample = || Sample::new(record, 0..0, None, self.redactor);
-        self.stream.unexplained += 1;
+        let redactor = self.redactor;
+        let sample = || Sample::new(record, 0..0, None, redactor);
         templates::mask(&record.text, &mut self.template);
         self.tally.templates.add(&self.template, sample);
-        if matches!(record.kind, RecordKind::Log | RecordKind::Command) {
-            self.tally.last_errors.insert((self.start, record.origin.clone()), sample());
+        if let Some(log) = self.log_of(record) {
+            log.last_unexplained = Some(sample());
         }
     }
 }
@@ -165,16 +170,15 @@ fn is_trouble(record: &Record) -> bool {
 
 impl Sink for Recorder<'_> {
     fn record(&mut self, record: &Record) {
-        self.note_writer(&record.origin);
+        self.tally.namespaces.note_origin(&self.scope, &record.origin);
+        if let Some(log) = self.log_of(record) {
+            log.add_line(record.at.line, record.time);
+        }
         let mut verdict = std::mem::take(&mut self.verdict);
         self.matcher.judge(record, &mut verdict);
         self.tally.namespaces.note_record(&self.scope, record, &verdict.values);
         self.add_verdict(record, &verdict);
         self.verdict = verdict;
-    }
-
-    fn pass_over(&mut self, origin: &Arc<Origin>) {
-        self.note_writer(origin);
     }
 
     fn inventory(&mut self) -> &mut Inventory {
@@ -190,17 +194,13 @@ impl SectionSink for Recorder<'_> {
     fn enter(&mut self, section: &Section) {
         self.leave_section();
         self.start = section.start;
-        self.stream.origin = section.origin.clone();
         self.tally.namespaces.note_origin(&self.scope, &section.origin);
+        self.section.origin = section.origin.clone();
+        self.section.is_command_output = section.command.is_some();
     }
 
     fn signature_of(&mut self, record: &Record) -> Option<usize> {
         self.matcher.judge(record, &mut self.verdict);
         self.verdict.hit.as_ref().map(|hit| hit.signature)
-    }
-
-    fn tick(&mut self, line: u64, time: Option<Stamp>) {
-        self.stream.first.get_or_insert((line, time));
-        self.stream.last = Some((line, time));
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{Location, Origin, Record};
+use crate::model::{Age, Location, Origin, Record, Stamp};
 use crate::redact::Redactor;
 
 /// A longer record is reduced to its excerpt, to bound memory.
@@ -15,6 +15,8 @@ const LONGEST_WHOLE: usize = 360;
 pub(crate) struct Sample {
     pub at: Location,
     pub origin: Arc<Origin>,
+    pub time: Option<Stamp>,
+    pub age: Option<Age>,
     pub text: String,
     pub span: Range<usize>,
     pub reason_span: Option<Range<usize>>,
@@ -25,7 +27,16 @@ pub(crate) struct Sample {
 impl Sample {
     pub fn new(record: &Record, span: Range<usize>, reason_span: Option<Range<usize>>, redactor: Redactor) -> Self {
         let to_shorten = (record.text.len() > LONGEST_KEPT).then_some(Redactor { anonymize: false, ..redactor });
-        Self { at: record.at, origin: record.origin.clone(), text: record.text.clone(), span, reason_span, to_shorten }
+        Self {
+            at: record.at,
+            time: record.time,
+            age: record.age,
+            origin: record.origin.clone(),
+            text: record.text.clone(),
+            span,
+            reason_span,
+            to_shorten,
+        }
     }
 
     /// Called when a merge keeps it. Most of a chunk's samples are dropped there, as their group has enough.

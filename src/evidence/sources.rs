@@ -10,6 +10,7 @@ struct Source {
     lines: u64,
     bytes: u64,
     is_copy: bool,
+    in_snapshot: bool,
 }
 
 /// Sources are numbered from 0, in the order that they are added.
@@ -21,8 +22,8 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
-    pub fn add(&mut self, name: String, modified: Option<Timestamp>) {
-        self.all.push(Source { name, lines: 0, bytes: 0, is_copy: false });
+    pub fn add(&mut self, name: String, modified: Option<Timestamp>, in_snapshot: bool) {
+        self.all.push(Source { name, lines: 0, bytes: 0, is_copy: false, in_snapshot });
         self.modified = self.modified.max(modified.filter(|time| Stamp::unix(time.0).is_some()));
     }
 
@@ -44,8 +45,13 @@ impl Sources {
         self.all.get(source as usize).map(|source| source.name.clone()).unwrap_or_default()
     }
 
-    pub fn lines_in(&self, source: u32) -> u64 {
-        self.all.get(source as usize).map_or(0, |source| source.lines)
+    /// Whether its place shows it to be part of a collector's bundle.
+    pub fn in_snapshot(&self, source: u32) -> bool {
+        self.all.get(source as usize).is_some_and(|source| source.in_snapshot)
+    }
+
+    pub fn has_snapshot(&self) -> bool {
+        self.all.iter().any(|source| source.in_snapshot)
     }
 
     fn originals(&self) -> impl Iterator<Item = &Source> {

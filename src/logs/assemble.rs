@@ -31,10 +31,9 @@ impl Assembler {
             return;
         }
         let is_help = matches!(self.part, RecordPart::Usage { .. }) || self.record.text.starts_with(FLAG_LISTING);
-        if is_help || self.record.text.is_empty() {
-            return sink.pass_over(&self.record.origin);
+        if !is_help && !self.record.text.is_empty() {
+            sink.record(&self.record);
         }
-        sink.record(&self.record);
     }
 
     pub fn in_block(&self) -> bool {
@@ -53,12 +52,12 @@ impl Assembler {
         };
     }
 
-    /// Adds a line that has none, and returns the time that it gives.
-    pub fn add(&mut self, line: Headerless<'_>, section: &Section, sink: &mut dyn Sink) -> Option<Stamp> {
+    /// Adds a line that has none.
+    pub fn add(&mut self, line: Headerless<'_>, section: &Section, sink: &mut dyn Sink) {
         let text = line.text.trim();
         if text.is_empty() {
             self.after_blank = true;
-            return line.time;
+            return;
         }
         let indent = line.text.len() - line.text.trim_start().len();
         let same_writer = self.is_open && *line.writer == self.writer;
@@ -72,7 +71,7 @@ impl Assembler {
                 self.record.level = None;
             }
             self.extend(text, part);
-            return line.time;
+            return;
         }
         // Programs print their help after the error that they exit on.
         if same_writer
@@ -93,7 +92,6 @@ impl Assembler {
         if section.command.as_ref().is_some_and(|command| !command.prints_logs()) && section.origin.pod.is_none() {
             self.record.kind = RecordKind::Command;
         }
-        self.record.time
     }
 
     fn extend(&mut self, text: &str, part: RecordPart) {

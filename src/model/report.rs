@@ -16,7 +16,10 @@ pub struct Report {
     pub schema: u32,
     /// Root causes, the one to look at first coming first.
     pub incidents: Vec<Incident>,
-    /// Known-harmless lines, and brief troubles that passed below their threshold.
+    /// What is true, but has no effect that the input shows. Notes do not count for the exit code.
+    #[serde(default)]
+    pub notes: Vec<Incident>,
+    /// Lines that are known to be harmless.
     pub harmless: Vec<Harmless>,
     /// Errors that no signature explains, most frequent first.
     pub unexplained: Vec<Unexplained>,
@@ -44,6 +47,11 @@ pub struct Incident {
     pub status: Status,
     /// What shows the status, as a clause: "its pod is Ready now".
     pub status_because: Option<String>,
+    /// How sure the diagnosis is, by its weakest step.
+    #[serde(default)]
+    pub confidence: Confidence,
+    #[serde(default)]
+    pub impact: Impact,
     /// A capped list; see `subject_count`.
     pub subjects: Vec<Subject>,
     pub subject_count: u64,
@@ -54,7 +62,11 @@ pub struct Incident {
     pub values: BTreeMap<String, Vec<String>>,
     /// Records that matched the incident itself.
     pub count: u64,
+    /// Its first sign, in its own records or in a symptom's.
     pub first_seen: Option<Timestamp>,
+    /// When its last episode began. Later than `first_seen` if it had stopped and came back.
+    #[serde(default)]
+    pub since: Option<Timestamp>,
     pub last_seen: Option<Timestamp>,
     /// The parts of the times that the input did not give.
     pub time_assumed: Vec<TimePart>,
@@ -64,6 +76,9 @@ pub struct Incident {
     pub evidence: Vec<Evidence>,
     /// Each comes after the symptom that it follows from.
     pub symptoms: Vec<Symptom>,
+    /// Other incidents that it may have led to, though the input does not show it.
+    #[serde(default)]
+    pub related: Vec<Related>,
     pub remediation: Vec<Step>,
     pub references: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -89,6 +104,46 @@ pub enum Status {
     #[default]
     Unknown,
     Ongoing,
+}
+
+/// How sure a diagnosis is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Confidence {
+    /// Too little was seen to tell it from chance.
+    Possible,
+    /// A step rests on a name, on timing or on the end of a log, or the records do not say why.
+    #[default]
+    Likely,
+    /// The records say why, and the input shows its status and every link.
+    Confirmed,
+}
+
+/// What an open incident and its symptoms affect now.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Impact {
+    pub workloads: u64,
+    pub pods: u64,
+    /// Of those workloads, where the input shows their replicas.
+    pub pods_ready: Option<u64>,
+    pub pods_wanted: Option<u64>,
+    /// Workloads that are set up to call those.
+    pub callers: u64,
+    /// Where the input has an access log.
+    pub failed_requests: Option<u64>,
+    pub requests: Option<u64>,
+}
+
+/// Another incident of the same report.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Related {
+    pub id: String,
+    pub key: String,
+    pub title: String,
 }
 
 /// How something compares with the baseline.
@@ -137,6 +192,11 @@ pub struct Evidence {
     pub source: String,
     /// 1-based, in the decompressed source.
     pub line: u64,
+    #[serde(default)]
+    pub time: Option<Timestamp>,
+    /// Seconds before the capture, for a table that gives an age instead of a time.
+    #[serde(default)]
+    pub age_seconds: Option<u64>,
     pub text: String,
     /// The bytes of `text` that matched, as start and end.
     pub highlight: Option<(usize, usize)>,
@@ -156,8 +216,13 @@ pub struct Symptom {
     pub because: String,
     /// 1 if it follows from the incident itself, 2 if from the nearest symptom above of depth 1, and so on.
     pub depth: u32,
-    /// A capped list.
+    #[serde(default)]
+    pub status: Status,
+    /// A capped list; see `subject_count`.
     pub subjects: Vec<Subject>,
+    #[serde(default)]
+    pub subject_count: u64,
+    /// When its last episode began.
     pub first_seen: Option<Timestamp>,
     pub last_seen: Option<Timestamp>,
     pub evidence: Option<Evidence>,
@@ -205,6 +270,12 @@ pub struct Coverage {
     pub files: u64,
     pub lines: u64,
     pub bytes: u64,
+    /// How many objects of each kind were checked.
+    #[serde(default)]
+    pub objects: BTreeMap<String, u64>,
+    /// Whether the input holds a whole cluster, namespace or node, and not only what a person picked out.
+    #[serde(default)]
+    pub snapshot: bool,
     pub first_seen: Option<Timestamp>,
     pub last_seen: Option<Timestamp>,
     pub time_assumed: Vec<TimePart>,

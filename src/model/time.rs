@@ -23,6 +23,11 @@ impl Timestamp {
         self.0
     }
 
+    /// 0 if `earlier` is not earlier.
+    pub(crate) fn seconds_since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0).max(0).unsigned_abs()
+    }
+
     fn calendar(self) -> DateTime<Utc> {
         DateTime::from_timestamp(self.0, 0).unwrap_or_default()
     }

@@ -61,15 +61,13 @@ impl Output for LogText<'_> {
             Decoder::default().decode(unindented, &self.section.announced_pods, &mut inner);
             // A level word alone, as in kubeadm's list of errors, does not start a record.
             if inner.has_header && inner.time.is_some() {
-                self.assembler.start(&inner, line.text.len() - unindented.len(), line.at, self.section, self.sink);
-                return self.sink.tick(line.at.line, inner.time);
+                let indent = line.text.len() - unindented.len();
+                return self.assembler.start(&inner, indent, line.at, self.section, self.sink);
             }
             if inner.time.is_some() {
                 headerless = Headerless { text: &inner.text, time: inner.time, writer: &inner.writer, ..headerless };
             }
         }
-        if let Some(time) = self.assembler.add(headerless, self.section, self.sink) {
-            self.sink.tick(line.at.line, Some(time));
-        }
+        self.assembler.add(headerless, self.section, self.sink);
     }
 }

@@ -94,7 +94,6 @@ impl Router {
                 self.end_ansible(sink);
                 self.end_kubectl(sink);
                 self.assembler.start(&decoded, 0, at, &self.section, sink);
-                sink.tick(at.line, decoded.time);
             } else {
                 self.route_headerless(line, &decoded, at, sink);
             }

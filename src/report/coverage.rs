@@ -1,12 +1,12 @@
 //! What was read, what was not, and which limits were reached.
 
 use super::{Builder, MOST_INCIDENTS};
-use crate::correlate::{Group, Scanned};
-use crate::evidence::{MOST_HIT_GROUPS, Span};
+use crate::diagnose::Group;
+use crate::evidence::{MOST_HIT_GROUPS, Scanned, Span};
 use crate::model::report::{Coverage, Report, SCHEMA, Skipped, TimePart};
 
 impl Builder<'_> {
-    pub(super) fn coverage(&self, span: Option<&Span>, unlisted: &[&Group]) -> Coverage {
+    pub(super) fn coverage(&self, span: Option<&Span<()>>, unlisted: &[&Group]) -> Coverage {
         let Scanned { tally, sources, .. } = self.scanned;
         let gaps = tally.gaps.iter().map(|(source, reason)| Skipped {
             source: self.source_name(*source),
@@ -22,6 +22,8 @@ impl Builder<'_> {
             files: sources.total_files(),
             lines: sources.total_lines(),
             bytes: sources.total_bytes(),
+            objects: self.scanned.cluster.counts().into_iter().map(|(kind, n)| (self.redact(&kind), n)).collect(),
+            snapshot: sources.has_snapshot() || self.scanned.cluster.is_snapshot(None),
             first_seen: span.map(|span| span.first),
             last_seen: span.map(|span| span.last),
             time_assumed: assumed(span),
@@ -39,7 +41,7 @@ impl Builder<'_> {
     fn limits_reached(&self, unlisted: &[&Group]) -> impl Iterator<Item = Skipped> {
         let tally = &self.scanned.tally;
         let (members, more) = (unlisted.iter().flat_map(|group| &group.members), unlisted.len());
-        let hits: u64 = members.map(|&index| self.correlation.findings[index].hits.count).sum();
+        let hits: u64 = members.map(|&index| self.diagnosis.findings[index].hits.count).sum();
         let too_many_incidents = format!(
             "only {MOST_INCIDENTS} incidents are listed, not {more} more with {hits} hits; narrow with -n or --since"
         );
@@ -68,7 +70,7 @@ impl Report {
     }
 }
 
-pub(super) fn assumed(span: Option<&Span>) -> Vec<TimePart> {
+pub(super) fn assumed<T>(span: Option<&Span<T>>) -> Vec<TimePart> {
     let parts =
         span.into_iter().flat_map(|span| [(span.year_assumed, TimePart::Year), (span.zone_assumed, TimePart::Zone)]);
     parts.filter(|(is_assumed, _)| *is_assumed).map(|(_, part)| part).collect()

@@ -2,162 +2,186 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Builder;
 use super::coverage::assumed;
 use super::remediation::{Advisor, Lists};
-use crate::correlate::{Branch, Finding, Group};
+use super::summary::{lists, sentence, shortened};
+use super::{Builder, impact};
+use crate::diagnose::{Branch, Finding, Group};
 use crate::evidence::Span;
 use crate::matching::Values;
-use crate::model::Timestamp;
 use crate::model::object::COMPONENT;
-use crate::model::report::{Bucket, Evidence, Incident, Status, Subject, Symptom};
-use crate::signature::schema::Kind;
+use crate::model::report::{Bucket, Evidence, Incident, Status, Step, Subject, Symptom};
+use crate::model::{ObjectRef, Timestamp};
+use crate::signature::schema::{Because, Kind};
 use crate::signature::template;
 
 const MOST_SUBJECTS: usize = 20;
-const MOST_VALUES: usize = 10;
 const MOST_ROWS: usize = 60;
 const MOST_EVIDENCE: usize = 3;
 const TIMELINE_BUCKETS: u64 = 30;
 /// For the title and summary together.
 const LONGEST_HEADLINE: usize = 360;
 /// Values that only serve templates.
-const UNREPORTED: [&str; 5] = ["kind", "object", "owner", "subject_count", INNERMOST_ERROR];
-const INNERMOST_ERROR: &str = "innermost_error";
+const UNREPORTED: [&str; 4] = ["kind", "object", "owner", "subject_count"];
 
 impl Builder<'_> {
-    fn members<'s>(&'s self, members: &'s [usize]) -> impl Iterator<Item = &'s Finding<'s>> + Clone {
-        members.iter().map(|&index| &self.correlation.findings[index])
+    fn findings(&self, indices: impl IntoIterator<Item = usize>) -> Vec<&Finding<'_>> {
+        indices.into_iter().map(|index| &self.diagnosis.findings[index]).collect()
     }
 
-    /// Of an open incident, only what is still open speaks for it.
-    fn speaking<'s>(&'s self, members: &'s [usize]) -> impl Iterator<Item = &'s Finding<'s>> + Clone {
-        let lead = &self.correlation.findings[members[0]];
-        self.members(members)
-            .filter(move |finding| (finding.is_open(), finding.is_noise) == (lead.is_open(), lead.is_noise))
+    /// Of an open incident or symptom, only what is still open speaks for it.
+    fn speaking(&self, members: &[usize]) -> Vec<&Finding<'_>> {
+        let mut findings = self.findings(members.iter().copied());
+        let standing = |finding: &Finding<'_>| (finding.is_open(), finding.is_note());
+        let of_lead = standing(findings[0]);
+        findings.retain(|finding| standing(finding) == of_lead);
+        findings
     }
 
     pub(super) fn incident(&self, group: &Group, keys: &mut BTreeSet<String>) -> Incident {
-        let lead = &self.correlation.findings[group.members[0]];
-        let (signature, speaking) = (lead.signature, self.speaking(&group.members));
-        let reason = self.members(&group.members).find_map(|finding| finding.reason);
+        let (members, speaking) = (self.findings(group.members.iter().copied()), self.speaking(&group.members));
+        let symptoms = self.findings(group.all().skip(members.len()));
+        let (lead, signature) = (speaking[0], speaking[0].signature);
+        let reason = members.iter().find_map(|finding| finding.reason);
         let wording = reason.map(|reason| self.database.wording(signature, reason));
-        let symptoms = || group.symptoms.iter().flat_map(|branch| self.members(&branch.members));
 
-        let mut subjects = self.subjects(speaking.clone());
-        if subjects.is_empty() {
-            subjects = self.subjects(symptoms());
-        }
-        let last_error = self.last_error(speaking.clone());
-        let mut rows = self.rows(speaking.clone(), symptoms());
+        let subjects = Some(self.subjects(&speaking)).filter(|it| !it.is_empty());
+        let subjects = subjects.unwrap_or_else(|| self.subjects(&symptoms));
+        let last_error = self.last_error(&speaking);
+        let mut rows = self.rows(&speaking, &symptoms);
         for row in &mut rows {
             row.add("subject_count", &subjects.len().to_string());
             row.add_some("last_error", last_error.as_ref().map(|error| shortened(&error.text, 160)).as_deref());
         }
-        let mut lists = lists(&rows);
-        let section = self.scanned.tally.streams.get(lead.hits.stream);
-        let typed_context =
-            section.and_then(|section| section.origin.context.as_deref().map(|context| self.redact(context)));
-        let advisor = Advisor {
-            database: self.database,
-            rows: &rows,
-            lists: &lists,
-            context: self.presentation.context.or(typed_context.as_deref()),
-            kubeconfig: self.presentation.kubeconfig,
-        };
-        let remediation = advisor.steps(signature, wording.as_ref());
-        let innermost = lead
-            .hits
-            .samples
-            .first()
-            .filter(|_| signature.kind == Kind::Operation)
-            .and_then(|sample| sample.innermost_error(self.presentation.redactor));
-        let says = match (&wording, innermost) {
-            (Some(wording), _) => format!(": {}", wording.says),
-            (None, Some(error)) if !signature.summary.contains("{{error") => {
-                lists.insert(INNERMOST_ERROR.to_owned(), vec![error]);
-                format!(", with the error \"{{{{{INNERMOST_ERROR}}}}}\"")
-            }
-            (None, _) => String::new(),
-        };
-        let summary = headline(
-            &format!("{}{says}", signature.summary),
-            &lists,
-            LONGEST_HEADLINE.saturating_sub(signature.title.chars().count()),
-        );
+        let mut values = lists(&rows);
+        let summary = self.summary(lead, wording.as_ref(), values.clone());
+        let remediation = self.remediation(group, wording.as_ref(), &rows, &values);
 
-        let mut evidence = self.samples(speaking.clone());
+        let mut evidence = self.samples(&speaking);
         let quotes_last_error = template::slots(&signature.summary).iter().any(|(slot, _)| slot.name == "last_error");
         if quotes_last_error || (signature.kind.specificity() < 2 && self.database.consequences(lead.id).exits) {
             evidence.extend(last_error);
         } else {
-            lists.remove("last_error");
+            values.remove("last_error");
         }
-        lists.retain(|name, _| !UNREPORTED.contains(&name.as_str()));
+        values.retain(|name, _| !UNREPORTED.contains(&name.as_str()));
 
-        let span = span(speaking.clone());
-        let ended = speaking
-            .clone()
-            .filter_map(|finding| finding.recovered_at)
-            .chain(span.as_ref().map(|span| span.last))
-            .max();
-        let deciding = speaking.clone().chain(symptoms()).find(|finding| finding.status == group.status);
-        let grouped: Vec<_> = (0..lead.group.len())
-            .map(|place| speaking.clone().find_map(|finding| finding.group[place].as_deref()))
+        let span = Span::union(members.iter().filter_map(|finding| finding.span.as_ref()));
+        // A crashed container's log starts with its last run, while its events go back to its first.
+        let first_seen = onset(&symptoms).into_iter().chain(span.as_ref().map(|span| span.first)).min();
+        let current = speaking.iter().chain(symptoms.iter().filter(|it| it.is_open() == lead.is_open()));
+        let current: Vec<_> = current.copied().collect();
+        let came_back = onset(&speaking) > span.as_ref().map(|span| span.first);
+        let since = onset(if came_back { &speaking } else { &current });
+        let last_seen = speaking.iter().filter_map(|finding| Some(finding.span.as_ref()?.last)).max();
+        let ended = speaking.iter().filter_map(|finding| finding.verdict.recovered_at).chain(last_seen).max();
+
+        let deciding = speaking.iter().chain(&symptoms).find(|finding| finding.verdict.status == group.status);
+        let grouped_by: Vec<_> = (0..lead.grouped_by.len())
+            .map(|place| speaking.iter().find_map(|finding| finding.grouped_by[place].as_deref()))
             .collect();
         let reason = wording.map(|wording| wording.reason);
+        let is_affected = |finding: &&Finding<'_>| lead.is_open() && !finding.is_note();
         Incident {
             id: signature.id.clone(),
-            key: unique_key(&signature.id, &grouped, reason.as_deref(), keys),
+            key: unique_key(&signature.id, &grouped_by, reason.as_deref(), keys),
             reason,
             title: signature.title.clone(),
             summary,
             severity: group.severity,
             status: group.status,
-            status_because: deciding.and_then(|finding| finding.status_because.clone()),
+            status_because: deciding.and_then(|finding| Some(self.redact(finding.verdict.because.as_ref()?))),
+            confidence: group.confidence,
+            impact: impact::impact(current.iter().copied().filter(is_affected), &self.scanned.cluster),
             subject_count: subjects.len() as u64,
-            subjects_at_least: self.members(&group.members).any(|finding| finding.hits.is_overflow),
+            subjects_at_least: members.iter().any(|finding| finding.hits.is_overflow),
             subjects: subjects.into_iter().take(MOST_SUBJECTS).collect(),
-            pod_count: speaking.filter_map(Finding::pod).map(|pod| &pod.name).collect::<BTreeSet<_>>().len() as u64,
-            values: lists,
-            count: self.members(&group.members).map(|finding| finding.hits.count).sum(),
-            first_seen: span.as_ref().map(|span| span.first),
-            last_seen: span.as_ref().map(|span| span.last),
-            time_assumed: assumed(span.as_ref()),
-            duration_seconds: span
-                .as_ref()
+            pod_count: BTreeSet::from_iter(speaking.iter().filter_map(|it| Some(&it.pod()?.name))).len() as u64,
+            values,
+            count: members.iter().map(|finding| finding.hits.count).sum(),
+            first_seen,
+            since,
+            last_seen,
+            time_assumed: assumed(span.as_ref().or_else(|| symptoms.iter().find_map(|it| it.span.as_ref()))),
+            duration_seconds: first_seen
                 .zip(ended)
-                .filter(|_| group.status == Status::Recovered)
-                .map(|(span, end)| end.0.abs_diff(span.first.0)),
+                .filter(|_| !lead.is_open())
+                .map(|(first, end)| end.seconds_since(first)),
             timeline: span.as_ref().map(timeline).unwrap_or_default(),
             evidence,
             symptoms: group.symptoms.iter().map(|branch| self.symptom(branch)).collect(),
+            related: Vec::new(),
             remediation,
             references: signature.references.clone(),
             change: None,
         }
     }
 
+    /// The signature's sentence, with its reason or else its innermost error.
+    fn summary(&self, lead: &Finding<'_>, wording: Option<&Because>, mut values: Lists) -> String {
+        let signature = lead.signature;
+        let lacks_error = signature.kind == Kind::Operation && !signature.summary.contains("{{error");
+        let innermost = || lead.samples.first().filter(|_| lacks_error)?.innermost_error(self.presentation.redactor);
+        let says = if let Some(wording) = wording {
+            format!(": {}", wording.says)
+        } else if let Some(error) = innermost() {
+            values.insert("innermost_error".to_owned(), vec![error]);
+            ", with the error \"{{innermost_error}}\"".to_owned()
+        } else {
+            String::new()
+        };
+        let room = LONGEST_HEADLINE.saturating_sub(signature.title.chars().count());
+        sentence(&format!("{}{says}", signature.summary), &values, room)
+    }
+
+    /// Its own steps, and then those of its open symptoms that are a way out.
+    fn remediation(&self, group: &Group, wording: Option<&Because>, rows: &[Values], lists: &Lists) -> Vec<Step> {
+        let lead = &self.diagnosis.findings[group.members[0]];
+        let section = self.scanned.tally.logs.section(lead.hits.section);
+        let typed_context = section.and_then(|section| Some(self.redact(section.origin.context.as_ref()?)));
+        let advisor = Advisor {
+            database: self.database,
+            rows,
+            lists,
+            context: self.presentation.context.or(typed_context.as_deref()),
+            kubeconfig: self.presentation.kubeconfig,
+        };
+        let mut steps = advisor.steps(lead.signature, wording);
+        for branch in group.symptoms.iter().filter(|branch| branch.status != Status::Recovered) {
+            let mut speaking = self.speaking(&branch.members);
+            // Rolling back a caller does nothing for what it calls.
+            speaking.retain(|symptom| lead.workload().is_none() || symptom.workload() == lead.workload());
+            let Some(symptom) = speaking.first() else { continue };
+            let rows = self.rows(&speaking, &[]);
+            for step in (Advisor { rows: &rows, lists: &self::lists(&rows), ..advisor }).ways_out(symptom.signature) {
+                let is_given = steps.iter().any(|known| known.command == step.command && known.command.is_some());
+                steps.extend((!is_given).then_some(step));
+            }
+        }
+        steps
+    }
+
     fn symptom(&self, branch: &Branch) -> Symptom {
-        let (members, signature) =
-            (self.members(&branch.members), self.correlation.findings[branch.members[0]].signature);
-        let span = span(members.clone());
+        let speaking = self.speaking(&branch.members);
+        let (signature, subjects) = (speaking[0].signature, self.subjects(&speaking));
         Symptom {
             id: signature.id.clone(),
             title: signature.title.clone(),
-            count: members.clone().map(|finding| finding.hits.count).sum(),
+            count: self.findings(branch.members.iter().copied()).iter().map(|finding| finding.hits.count).sum(),
             because: self.redact(&branch.because),
             depth: branch.depth,
-            subjects: self.subjects(members.clone()).into_iter().take(MOST_SUBJECTS).collect(),
-            first_seen: span.as_ref().map(|span| span.first),
-            last_seen: span.as_ref().map(|span| span.last),
-            evidence: members.flat_map(|finding| &finding.hits.samples).next().map(|sample| self.evidence(sample)),
+            status: branch.status,
+            subject_count: subjects.len() as u64,
+            subjects: subjects.into_iter().take(MOST_SUBJECTS).collect(),
+            first_seen: onset(&speaking),
+            last_seen: speaking.iter().filter_map(|finding| Some(finding.span.as_ref()?.last)).max(),
+            evidence: speaking[0].samples.first().map(|sample| self.evidence(sample)),
         }
     }
 
-    fn subjects<'s>(&self, findings: impl Iterator<Item = &'s Finding<'s>>) -> Vec<Subject> {
-        let mut objects: Vec<_> =
-            findings.filter(|finding| !finding.hits.is_overflow).filter_map(Finding::subject).collect();
+    fn subjects(&self, findings: &[&Finding<'_>]) -> Vec<Subject> {
+        let named = findings.iter().filter(|finding| !finding.hits.is_overflow);
+        let mut objects: Vec<_> = named.filter_map(|finding| finding.subject()).collect();
         // The same object may be known with its namespace in one place and without in another.
         objects.sort_by(|a, b| (&a.name, &a.kind, &b.namespace).cmp(&(&b.name, &b.kind, &a.namespace)));
         objects.dedup_by(|later, first| later.may_be(first));
@@ -165,7 +189,7 @@ impl Builder<'_> {
         if objects.iter().any(|object| !object.is(COMPONENT)) {
             objects.retain(|object| !object.is(COMPONENT));
         }
-        let subject = |object: crate::model::ObjectRef| Subject {
+        let subject = |object: ObjectRef| Subject {
             name: self.presentation.redactor.value(&object.kind.to_lowercase(), &object.name).into_owned(),
             namespace: object.namespace.map(|namespace| self.redact(&namespace)),
             kind: self.redact(&object.kind),
@@ -174,20 +198,13 @@ impl Builder<'_> {
     }
 
     /// Redacted sets of values: one from each finding first, so that a chatty one does not crowd out the rest.
-    fn rows<'s>(
-        &self,
-        findings: impl Iterator<Item = &'s Finding<'s>> + Clone,
-        symptoms: impl Iterator<Item = &'s Finding<'s>>,
-    ) -> Vec<Values> {
-        let firsts = findings.clone().filter_map(|finding| finding.rows.first());
-        let mut rows: Vec<Values> = firsts
-            .chain(findings.clone().flat_map(|finding| finding.rows.iter().skip(1)))
-            .take(MOST_ROWS)
-            .cloned()
-            .collect();
-        let borrowed = findings.take(1).flat_map(|finding| &finding.signature.borrow).collect::<Vec<_>>();
+    fn rows(&self, findings: &[&Finding<'_>], symptoms: &[&Finding<'_>]) -> Vec<Values> {
+        let firsts = findings.iter().filter_map(|finding| finding.rows.first());
+        let others = findings.iter().flat_map(|finding| finding.rows.iter().skip(1));
+        let mut rows: Vec<Values> = firsts.chain(others).take(MOST_ROWS).cloned().collect();
+        let borrowed = &findings[0].signature.borrow;
         let lead = rows.first().cloned().unwrap_or_default();
-        for lent in symptoms.flat_map(|symptom| &symptom.rows).filter(|_| !borrowed.is_empty()).take(MOST_ROWS) {
+        for lent in symptoms.iter().flat_map(|symptom| &symptom.rows).filter(|_| !borrowed.is_empty()).take(MOST_ROWS) {
             let mut row = lead.clone();
             borrowed.iter().for_each(|name| row.add_some(name, lent.get(name)));
             rows.extend((row != lead).then_some(row));
@@ -197,45 +214,46 @@ impl Builder<'_> {
         rows.iter().map(|row| row.changed(shown)).collect()
     }
 
-    /// From different hit groups where possible, and no two alike.
-    fn samples<'s>(&self, findings: impl Iterator<Item = &'s Finding<'s>> + Clone) -> Vec<Evidence> {
-        let nth = |place: usize| findings.clone().filter_map(move |finding| finding.hits.samples.get(place));
+    /// Only records that give the summary's reason, from different findings where possible, and no two alike.
+    fn samples(&self, findings: &[&Finding<'_>]) -> Vec<Evidence> {
+        let agreeing = findings.iter().filter(|it| it.states_its_reason() || !findings[0].states_its_reason());
+        let nth = |place: usize| agreeing.clone().filter_map(move |finding| finding.samples.get(place));
         let mut texts = BTreeSet::new();
-        nth(0)
-            .chain(nth(1))
-            .filter(|sample| texts.insert(&sample.text))
-            .take(MOST_EVIDENCE)
-            .map(|sample| self.evidence(sample))
-            .collect()
+        let distinct = nth(0).chain(nth(1)).filter(|sample| texts.insert(&sample.text));
+        distinct.take(MOST_EVIDENCE).map(|sample| self.evidence(sample)).collect()
     }
 
     /// The last unexplained error in a finding's own log, or else in the log of the pod that it is about.
-    fn last_error<'s>(&self, findings: impl Iterator<Item = &'s Finding<'s>>) -> Option<Evidence> {
-        let errors = &self.scanned.tally.last_errors;
-        let sample = findings.take(5).find_map(|finding| {
+    fn last_error(&self, findings: &[&Finding<'_>]) -> Option<Evidence> {
+        let logs = &self.scanned.tally.logs;
+        let sample = findings.iter().take(5).find_map(|finding| {
             let hits = finding.hits;
-            let own = errors
-                .get(&(hits.stream, hits.origin.clone()))
-                .filter(|error| finding.is_log() && error.at < hits.last_at);
-            let pod = finding.pod().filter(|_| !finding.is_log());
-            own.or_else(|| {
-                errors.values().rev().find(|error| pod.is_some_and(|pod| error.origin.pod.as_ref() == Some(&pod.name)))
-            })
+            if finding.is_log() {
+                let error = logs.get(hits.section, &hits.origin)?.last_unexplained.as_ref();
+                return error.filter(|error| error.at < hits.last_at);
+            }
+            let (pod, container) = (finding.pod()?, finding.values("container").next());
+            let of_pod = logs.iter().filter(|(_, origin, _)| {
+                origin.pod.as_ref() == Some(&pod.name)
+                    && origin.container.as_deref().zip(container).is_none_or(|(ours, theirs)| ours == theirs)
+            });
+            of_pod.filter_map(|(.., log)| log.last_unexplained.as_ref()).last()
         });
         sample.map(|sample| self.evidence(sample))
     }
 }
 
-fn span<'s>(findings: impl Iterator<Item = &'s Finding<'s>>) -> Option<Span> {
-    findings.filter_map(|finding| finding.span.clone()).reduce(Span::union)
+/// When the earliest of their last episodes began.
+fn onset(findings: &[&Finding<'_>]) -> Option<Timestamp> {
+    findings.iter().filter_map(|finding| finding.onset()).min()
 }
 
 fn timeline(span: &Span) -> Vec<Bucket> {
-    let widest = span.buckets.iter().map(|(_, seconds, _)| *seconds).max().unwrap_or(1);
+    let widest = span.buckets.iter().map(|bucket| bucket.last.seconds_since(bucket.first) + 1).max().unwrap_or(1);
     let seconds = widest.max((span.seconds() + 1).div_ceil(TIMELINE_BUCKETS));
     let mut counts = BTreeMap::new();
-    for (start, _, count) in span.buckets.iter().filter(|(.., count)| *count > 0) {
-        *counts.entry(start.0.abs_diff(span.first.0) / seconds).or_default() += count;
+    for bucket in span.buckets.iter().filter(|bucket| bucket.value > 0) {
+        *counts.entry(bucket.first.seconds_since(span.first) / seconds).or_default() += bucket.value;
     }
     let bucket = |(number, count)| Bucket {
         start: Timestamp(span.first.0.saturating_add_unsigned(number * seconds)),
@@ -245,44 +263,10 @@ fn timeline(span: &Span) -> Vec<Bucket> {
     counts.into_iter().map(bucket).collect()
 }
 
-fn lists(rows: &[Values]) -> Lists {
-    let mut lists = Lists::new();
-    for (name, value) in rows.iter().flat_map(Values::iter) {
-        let list = lists.entry(name.to_owned()).or_default();
-        if list.len() < MOST_VALUES && !list.iter().any(|known| known == value) {
-            list.push(value.to_owned());
-        }
-    }
-    lists
-}
-
-/// Gives up listing several values before it cuts the sentence.
-fn headline(template: &str, lists: &Lists, room: usize) -> String {
-    let fill = |most: usize| {
-        template::prose(template, |name| lists.get(name).map_or(&[], |list| &list[..list.len().min(most)]))
-    };
-    let sentence =
-        Some(fill(MOST_VALUES)).filter(|sentence| sentence.chars().count() < room).unwrap_or_else(|| fill(1));
-    let mut sentence = shortened(sentence.trim_end_matches('.'), room.saturating_sub(1));
-    // A name keeps its case, but a sentence that starts with a default gets its capital.
-    if template.starts_with(['{', '[']) && ["a ", "an ", "the "].iter().any(|article| sentence.starts_with(article)) {
-        sentence[..1].make_ascii_uppercase();
-    }
-    if sentence.ends_with('…') { sentence } else { sentence + "." }
-}
-
-fn shortened(text: &str, most: usize) -> String {
-    if text.chars().count() <= most {
-        text.to_owned()
-    } else {
-        text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
-    }
-}
-
 /// The reason is part of the key only where two incidents would otherwise share one.
-fn unique_key(id: &str, grouped: &[Option<&str>], reason: Option<&str>, taken: &mut BTreeSet<String>) -> String {
+fn unique_key(id: &str, grouped_by: &[Option<&str>], reason: Option<&str>, taken: &mut BTreeSet<String>) -> String {
     let mut identity =
-        grouped.iter().fold(id.to_owned(), |identity, value| format!("{identity}\n{}", value.unwrap_or_default()));
+        grouped_by.iter().fold(id.to_owned(), |identity, value| format!("{identity}\n{}", value.unwrap_or_default()));
     loop {
         let key = format!("{:012x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()) >> 16);
         if taken.insert(key.clone()) {

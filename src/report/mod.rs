@@ -2,18 +2,20 @@
 
 mod baseline;
 mod coverage;
+mod impact;
 mod incident;
 mod remediation;
+mod summary;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use baseline::compare;
 
-use crate::correlate::{self, Correlation, Group, Scanned};
-use crate::evidence::Sample;
+use crate::diagnose::{self, Case, Diagnosis, Group};
+use crate::evidence::{Sample, Scanned, Timeline};
 use crate::model::Timestamp;
-use crate::model::report::{Evidence, Harmless, Incident, Report, SCHEMA, Status, Unexplained};
+use crate::model::report::{Evidence, Harmless, Incident, Related, Report, SCHEMA, Status, Unexplained};
 use crate::redact::Redactor;
 use crate::signature::{Database, template};
 
@@ -31,19 +33,22 @@ pub(crate) struct Presentation<'a> {
 struct Builder<'a> {
     database: &'a Database,
     scanned: &'a Scanned,
-    correlation: Correlation<'a>,
+    timeline: &'a Timeline,
+    diagnosis: Diagnosis<'a>,
     presentation: Presentation<'a>,
 }
 
 pub(crate) fn build(database: &Database, scanned: &Scanned, presentation: Presentation<'_>) -> Report {
     let timeline = scanned.timeline(presentation.now);
-    let builder =
-        Builder { database, scanned, correlation: correlate::correlate(database, scanned, &timeline), presentation };
+    let diagnosis = diagnose::diagnose(Case { database, scanned, cluster: &scanned.cluster, timeline: &timeline });
+    let builder = Builder { database, scanned, timeline: &timeline, diagnosis, presentation };
     let ((listed, unlisted), mut keys) = (builder.listed_and_unlisted(), BTreeSet::new());
+    let (notes, incidents): (Vec<_>, Vec<_>) = listed.into_iter().partition(|group| group.is_note);
     let templates = scanned.tally.templates.clustered().into_iter();
     Report {
         schema: SCHEMA,
-        incidents: listed.into_iter().map(|group| builder.incident(group, &mut keys)).collect(),
+        incidents: builder.incidents(&incidents, &mut keys),
+        notes: builder.incidents(&notes, &mut keys),
         harmless: builder.harmless(),
         unexplained: templates
             .map(|(text, template)| Unexplained {
@@ -60,6 +65,7 @@ pub(crate) fn build(database: &Database, scanned: &Scanned, presentation: Presen
 }
 
 pub(crate) fn hide(report: &mut Report, is_hidden: impl Fn(&Incident) -> bool) {
+    report.notes.retain(|note| !is_hidden(note));
     let before = report.incidents.len();
     report.incidents.retain(|incident| !is_hidden(incident));
     report.hidden += (before - report.incidents.len()) as u64;
@@ -69,12 +75,13 @@ pub(crate) fn hide(report: &mut Report, is_hidden: impl Fn(&Incident) -> bool) {
 impl Builder<'_> {
     /// Signatures take turns, each with its open and newest incidents first, so that a flood cannot hide a new fault.
     fn listed_and_unlisted(&self) -> (Vec<&Group>, Vec<&Group>) {
-        let Correlation { groups, findings, .. } = &self.correlation;
+        let Diagnosis { groups, findings } = &self.diagnosis;
         let claim = |(rank, group): (usize, &Group)| {
             let hit_groups = || group.members.iter().map(|&index| findings[index].hits);
             let (is_folded, newest) =
                 (hit_groups().any(|hits| hits.is_overflow), hit_groups().map(|hits| hits.last_at).max());
-            (findings[group.members[0]].id, group.status == Status::Recovered, Reverse((is_folded, newest)), rank)
+            let is_quiet = group.status == Status::Recovered || group.is_note;
+            (findings[group.members[0]].id, is_quiet, Reverse((is_folded, newest)), rank)
         };
         let mut claims: Vec<_> = groups.iter().enumerate().map(claim).collect();
         claims.sort_unstable();
@@ -84,6 +91,17 @@ impl Builder<'_> {
         let (listed, unlisted) = turns.split_at_mut(MOST_INCIDENTS.min(groups.len()));
         listed.sort_unstable_by_key(|(.., rank)| *rank);
         [listed, unlisted].map(|turns| turns.iter().map(|(.., rank)| &groups[*rank]).collect()).into()
+    }
+
+    fn incidents(&self, groups: &[&Group], keys: &mut BTreeSet<String>) -> Vec<Incident> {
+        let mut incidents: Vec<_> = groups.iter().map(|group| self.incident(group, keys)).collect();
+        for (place, group) in groups.iter().enumerate().filter(|(_, group)| !group.related.is_empty()) {
+            let is_related = |other: &Group| other.members.iter().any(|member| group.related.contains(member));
+            let others = groups.iter().zip(&incidents).filter(|(other, it)| it.is_open() && is_related(other));
+            let related = |it: &Incident| Related { id: it.id.clone(), key: it.key.clone(), title: it.title.clone() };
+            incidents[place].related = others.map(|(_, other)| related(other)).collect();
+        }
+        incidents
     }
 
     fn redact(&self, text: &str) -> String {
@@ -107,6 +125,8 @@ impl Builder<'_> {
         Evidence {
             source: self.source_name(sample.at.source),
             line: sample.at.line,
+            time: sample.time.map(|time| time.resolve(self.timeline.anchor(sample.at.source))),
+            age_seconds: sample.age.map(|age| age.last),
             text,
             highlight: (!highlight.is_empty()).then_some((highlight.start, highlight.end)),
             namespace: name(&sample.origin.namespace),
@@ -138,20 +158,7 @@ impl Builder<'_> {
                 summary: summary + ".",
             }
         });
-        let mut brief = BTreeMap::new();
-        for finding in self.correlation.noise.iter().map(|&index| &self.correlation.findings[index]) {
-            let signature = finding.signature;
-            let summary =
-                format!("No incident, as {}.", finding.status_because.as_deref().unwrap_or("it explains no failure"));
-            let new = || Harmless {
-                id: signature.id.clone(),
-                title: format!("Of no consequence here: {}", signature.title),
-                count: 0,
-                summary,
-            };
-            brief.entry(finding.id).or_insert_with(new).count += finding.hits.count;
-        }
-        let mut all: Vec<_> = known.chain(brief.into_values()).collect();
+        let mut all: Vec<_> = known.collect();
         all.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| a.id.cmp(&b.id)));
         all
     }

@@ -37,6 +37,13 @@ impl Advisor<'_> {
         steps
     }
 
+    /// The steps of a symptom that end the trouble whatever its cause.
+    pub fn ways_out(&self, signature: &Signature) -> Vec<Step> {
+        let advice = signature.steps.iter().filter_map(|step| self.database.advice(step.include.as_deref()?));
+        let steps = signature.steps.iter().chain(advice.flat_map(|advice| &advice.steps));
+        steps.filter(|step| step.way_out && self.applies(step)).map(|step| self.fill(step)).collect()
+    }
+
     fn add(&self, steps: &[schema::Step], of_reason: &[schema::Step], depth: usize, out: &mut Vec<Step>) {
         for step in steps.iter().filter(|step| depth <= DEEPEST_ADVICE && self.applies(step)) {
             match step.include.as_deref() {

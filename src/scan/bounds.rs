@@ -1,8 +1,7 @@
 //! Turns `-n`, `--since` and `--until` into a scope, and tells when that scope misses the input.
 
 use super::options::{ScanOptions, TimeBound};
-use crate::correlate::Scanned;
-use crate::evidence::{Clock, Scope};
+use crate::evidence::{Clock, Scanned, Scope};
 use crate::model::{Stamp, Timestamp};
 
 /// No zone is further from UTC, in seconds.
@@ -30,7 +29,7 @@ pub(super) fn scope_ending_with(whole: &Scanned, options: &ScanOptions) -> Scope
         let times = log_spans(whole).map(|(source, _, last)| (source, last));
         let times = times.chain(whole.tally.inventory.newest.map(|time| (u32::MAX, time)));
         let own = times.filter(|(_, time)| Clock::of(*time) == clock);
-        let end = own.map(|(source, time)| timeline.resolve(source, time)).max();
+        let end = own.map(|(source, time)| time.resolve(timeline.anchor(source))).max();
         end.filter(|end| newest.0 - end.0 <= WIDEST_ZONE_OFFSET).unwrap_or(newest)
     };
     counted_from(Clock::ALL.map(end_on), options)
@@ -48,9 +47,8 @@ fn counted_from(ends: [Timestamp; 3], options: &ScanOptions) -> Scope {
 
 /// The source, first time and last time of each log that has times.
 fn log_spans(scanned: &Scanned) -> impl Iterator<Item = (u32, Stamp, Stamp)> {
-    scanned.tally.streams.iter().filter_map(|(start, stream)| {
-        let [first, last] = [stream.first, stream.last].map(|tick| tick?.1);
-        let (first, last) = (first.or(last)?, last.or(first)?);
+    scanned.tally.logs.iter().filter_map(|(start, _, log)| {
+        let (first, last) = log.times.0?;
         // A log store's export has its newest line first. Without years, the same look means that New Year came between.
         let is_reversed = first.has_year && last.has_year && first > last;
         Some(if is_reversed { (start.source, last, first) } else { (start.source, first, last) })

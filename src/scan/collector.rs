@@ -9,7 +9,7 @@ use super::lines::scan_lines;
 use super::worker::Outcome;
 use crate::checks;
 use crate::cluster::Cluster;
-use crate::correlate::Scanned;
+use crate::evidence::Scanned;
 use crate::evidence::{Recorder, Tally};
 use crate::logs::{Section, SectionSink};
 use crate::model::report::Skipped;
@@ -50,7 +50,7 @@ impl<'a> Collector<'a> {
                 let parser = Parser::new(Section::of_source(source, info.origin.clone(), info.structured));
                 let (tally, writer) = ((!is_followed).then(Tally::default), Writer::of(&info.origin));
                 self.open.insert(source, OpenSource { parser, section, tally, writer, bytes: 0 });
-                self.scanned.sources.add(info.name, info.modified);
+                self.scanned.sources.add(info.name, info.modified, info.in_snapshot);
             }
             Message::Chunk(source, chunk) => self.add(source, chunk, None),
             Message::WithWorker(source, outcome) => match outcome.recv() {

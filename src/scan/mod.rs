@@ -24,7 +24,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, bounded};
 
 pub use options::{Observer, Progress, ScanOptions, TimeBound};
 
-use crate::correlate::Scanned;
+use crate::evidence::Scanned;
 use crate::evidence::{Recorder, Scope};
 use crate::input::Input;
 use crate::matching::{Index, Signatures};

@@ -12,7 +12,7 @@ pub(crate) mod template;
 mod text;
 
 pub(crate) use compiled::Capture;
-pub(crate) use database::{Database, Link, ReasonId, SignatureId};
+pub(crate) use database::{Consequences, Database, ReasonId, SignatureId};
 pub(crate) use explain::explain;
 pub(crate) use text::Text;
 

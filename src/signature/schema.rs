@@ -141,6 +141,8 @@ pub(crate) struct Step {
     pub text: String,
     pub command: Option<String>,
     pub destroys: Option<String>,
+    /// It ends the trouble whatever the cause, so it is kept when its signature is folded under one.
+    pub way_out: bool,
     pub when: BTreeMap<String, Pattern>,
     pub unless: BTreeMap<String, Pattern>,
     #[serde(rename = "use")]

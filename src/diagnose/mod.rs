@@ -1,0 +1,53 @@
+//! Turns hits into incidents: what is broken now, why, and what it led to. `docs/diagnosis.md` gives the rules.
+
+mod aftermath;
+mod episode;
+mod finding;
+mod group;
+mod link;
+mod onset;
+mod parties;
+mod policy;
+mod present;
+mod rank;
+mod reason;
+mod recovery;
+mod relation;
+mod status;
+mod values;
+
+pub(crate) use finding::Finding;
+pub(crate) use group::{Branch, Group};
+
+use crate::cluster::Cluster;
+use crate::evidence::{Scanned, Timeline};
+use crate::signature::Database;
+
+/// All that a diagnosis rests on.
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'a> {
+    pub database: &'a Database,
+    pub scanned: &'a Scanned,
+    pub cluster: &'a Cluster,
+    pub timeline: &'a Timeline,
+}
+
+pub(crate) struct Diagnosis<'a> {
+    pub findings: Vec<Finding<'a>>,
+    /// Incidents and notes, the one to look at first coming first.
+    pub groups: Vec<Group>,
+}
+
+pub(crate) fn diagnose(case: Case<'_>) -> Diagnosis<'_> {
+    let hits = case.scanned.tally.hit_groups.sorted();
+    let mut findings: Vec<_> = hits.iter().filter_map(|hits| Finding::new(hits, case)).collect();
+    episode::assign(&mut findings);
+    findings.iter_mut().for_each(|finding| finding.lead_with_last_episode(case));
+    aftermath::assign(&mut findings, case);
+    status::assign(&mut findings, &recovery::Recoveries::new(&hits, case), case);
+    reason::settle(&mut findings, case.database);
+    let links = link::link(&mut findings, case);
+    let mut groups = group::group(&findings, &links, case.database);
+    rank::sort(&mut groups, &findings, case.database);
+    Diagnosis { findings, groups }
+}

@@ -1,0 +1,73 @@
+//! The one ranking: status, impact, severity, confidence, onset.
+
+use std::cmp::Reverse;
+
+use super::onset::was_outlived;
+use super::policy::MOST_COMPARED;
+use super::{Finding, Group};
+use crate::cluster::Health;
+use crate::model::report::{Severity, Status};
+use crate::signature::Database;
+use crate::signature::schema::Kind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Impact {
+    NotShown,
+    /// Something is down, or a person picked it out.
+    Shown,
+    /// The cluster, or data, is at stake.
+    Cluster,
+}
+
+/// How near a finding comes to the root of its trouble.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Depth {
+    Symptom,
+    /// It could not connect, so the root lies at the other end or on the way there.
+    FailedConnection,
+    /// A process died of an error that no signature knows.
+    UnknownDeath,
+    Reason,
+}
+
+pub(super) fn sort(groups: &mut [Group], findings: &[Finding<'_>], database: &Database) {
+    let leads = groups.iter().map(|group| &findings[group.members[0]]);
+    let exits: Vec<_> =
+        leads.filter(|lead| lead.is_open() && lead.is_log() && lead.exits()).take(MOST_COMPARED).collect();
+    groups.sort_by_cached_key(|group| {
+        let lead = &findings[group.members[0]];
+        // The error that a process died of comes before one that it got over.
+        let has_cleared = group.members.len() == 1 && exits.iter().any(|exit| was_outlived(lead, exit));
+        let explained = group.symptoms.iter().filter(|branch| !findings[branch.members[0]].is_note()).count();
+        let hits: u64 = group.members.iter().map(|&index| findings[index].hits.count).sum();
+        let impact = if has_cleared { Impact::NotShown } else { impact(group, findings) };
+        let confidence = (depth(lead, database), explained, lead.signature.kind.specificity(), lead.confidence());
+        let onset = lead.span.as_ref().map(|span| span.first);
+        let weight = (group.status != Status::Recovered, impact, group.severity, confidence, hits.max(1).ilog2() / 3);
+        (Reverse(weight), onset.is_none(), onset, lead.hits.first_at)
+    });
+}
+
+fn depth(finding: &Finding<'_>, database: &Database) -> Depth {
+    let kind = finding.signature.kind;
+    let reason = finding.reason.map(|reason| database.reason_name(finding.id, reason));
+    let is_network = database.reasons.iter().any(|known| Some(&*known.id) == reason && known.family == "network");
+    match kind {
+        Kind::Operation | Kind::Fallback if is_network => Depth::FailedConnection,
+        _ if finding.says_why() => Depth::Reason,
+        Kind::Fallback if finding.hits.is_fatal => Depth::UnknownDeath,
+        _ => Depth::Symptom,
+    }
+}
+
+fn impact(group: &Group, findings: &[Finding<'_>]) -> Impact {
+    let is_down = |finding: &Finding<'_>| {
+        !finding.in_snapshot || finding.is_state() || finding.presence.health == Health::NotReady
+    };
+    let mut open = group.all().map(|index| &findings[index]).filter(|finding| finding.is_open());
+    match group.severity {
+        Severity::Critical => Impact::Cluster,
+        Severity::Error if open.any(is_down) => Impact::Shown,
+        _ => Impact::NotShown,
+    }
+}

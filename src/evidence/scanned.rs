@@ -1,0 +1,72 @@
+//! Everything that a scan gathered, and the one timeline that its times are put on.
+
+use std::collections::BTreeMap;
+
+use super::{Bucket, Sources, Span, Tally};
+use crate::cluster::Cluster;
+use crate::model::Timestamp;
+use crate::model::report::Skipped;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scanned {
+    pub tally: Tally,
+    /// Built from the tally's inventory, once the scan is complete.
+    pub cluster: Cluster,
+    pub sources: Sources,
+    pub skipped: Vec<Skipped>,
+    pub skipped_more: u64,
+    /// In all sources so far, copies included.
+    pub lines: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Timeline {
+    /// The newest time with a year in each source.
+    anchors: BTreeMap<u32, Timestamp>,
+    default_anchor: Timestamp,
+    /// The time that the logs and events cover.
+    pub span: Option<Span<()>>,
+    /// The closest that the input comes to saying when it was captured.
+    pub newest: Option<Timestamp>,
+}
+
+impl Timeline {
+    /// What a source's times without a year are put close to.
+    pub fn anchor(&self, source: u32) -> Timestamp {
+        self.anchors.get(&source).copied().unwrap_or(self.default_anchor)
+    }
+}
+
+impl Scanned {
+    pub fn timeline(&self, now: Timestamp) -> Timeline {
+        // Only a log's first and last lines count, so that one wrong date in the middle does not move the capture.
+        let ends = self.tally.logs.iter().filter_map(|(section, _, log)| Some((section.source, log.times.0?)));
+        let ends = ends.flat_map(|(source, (first, last))| [(source, first), (source, last)]);
+        let hit_groups = self.tally.hit_groups.sorted();
+        let of_objects = self.cluster.newest_time().map(|time| Timestamp(time.seconds));
+
+        let of_logs = ends.clone().filter(|(_, time)| time.has_year).map(|(at, time)| (at, Timestamp(time.seconds)));
+        let of_hits = hit_groups.iter().filter_map(|hits| Some((hits.section.source, hits.times.newest_dated()?)));
+        let mut anchors = BTreeMap::new();
+        for (source, time) in of_logs.chain(of_hits) {
+            anchors.entry(source).and_modify(|anchor| *anchor = time.max(*anchor)).or_insert(time);
+        }
+        let newest_dated = anchors.values().copied().chain(of_objects).max();
+        let default_anchor = newest_dated.or(self.sources.modified).unwrap_or(now);
+        let timeline = Timeline { anchors, default_anchor, span: None, newest: None };
+
+        let outline = |first, last, year_assumed, zone_assumed| {
+            Span::new(vec![Bucket { first, last, value: () }], year_assumed, zone_assumed)
+        };
+        let of_logs = ends.filter_map(|(source, time)| {
+            let dated = time.resolve(timeline.anchor(source));
+            outline(dated, dated, !time.has_year, !time.has_zone)
+        });
+        let of_hits = hit_groups.iter().filter_map(|hits| {
+            let span = hits.times.resolve(timeline.anchor(hits.section.source))?;
+            outline(span.first, span.last, span.year_assumed, span.zone_assumed)
+        });
+        let span = Span::union(of_logs.chain(of_hits));
+        Timeline { newest: span.as_ref().map(|span| span.last).max(of_objects), span, ..timeline }
+    }
+}

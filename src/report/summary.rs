@@ -1,0 +1,42 @@
+//! The one sentence about an incident, and the values that fill it.
+
+use super::remediation::Lists;
+use crate::matching::Values;
+use crate::signature::template;
+
+const MOST_VALUES: usize = 10;
+
+/// Every distinct value of each name.
+pub(super) fn lists(rows: &[Values]) -> Lists {
+    let mut lists = Lists::new();
+    for (name, value) in rows.iter().flat_map(Values::iter) {
+        let list = lists.entry(name.to_owned()).or_default();
+        if list.len() < MOST_VALUES && !list.iter().any(|known| known == value) {
+            list.push(value.to_owned());
+        }
+    }
+    lists
+}
+
+/// Gives up listing several values before it cuts the sentence to `room` characters.
+pub(super) fn sentence(template: &str, lists: &Lists, room: usize) -> String {
+    let fill = |most: usize| {
+        template::prose(template, |name| lists.get(name).map_or(&[], |list| &list[..list.len().min(most)]))
+    };
+    let sentence =
+        Some(fill(MOST_VALUES)).filter(|sentence| sentence.chars().count() < room).unwrap_or_else(|| fill(1));
+    let mut sentence = shortened(sentence.trim_end_matches('.'), room.saturating_sub(1));
+    // A name keeps its case, but a sentence that starts with a default gets its capital.
+    if template.starts_with(['{', '[']) && ["a ", "an ", "the "].iter().any(|article| sentence.starts_with(article)) {
+        sentence[..1].make_ascii_uppercase();
+    }
+    if sentence.ends_with('…') { sentence } else { sentence + "." }
+}
+
+pub(super) fn shortened(text: &str, most: usize) -> String {
+    if text.chars().count() <= most {
+        text.to_owned()
+    } else {
+        text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
+    }
+}
