@@ -27,7 +27,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut sources = String::from("&[\n");
     for entry in walkdir::WalkDir::new("signatures").sort_by_file_name() {
         let path = entry?.into_path();
-        if path.extension().is_none_or(|extension| extension != "toml") {
+        if path.extension().is_none_or(|extension| extension != "toml") || path.ends_with("bad-states.toml") {
             continue;
         }
         let name = path.to_string_lossy().replace('\\', "/");

@@ -1,6 +1,7 @@
 //! Faults that only show when objects are compared.
 //!
-//! Declared ports are optional, addresses go unused and pods recover, so each join wants something that bears it out.
+//! Declared ports are optional, addresses go unused and pods recover, so each check wants something that bears it out.
+//! Each finding is a `fact NAME` record, which a signature in `signatures/state/` words.
 
 mod addresses;
 mod admission;
@@ -10,39 +11,72 @@ mod scheduling;
 mod services;
 mod spelling;
 mod system;
+#[cfg(test)]
+mod tests;
 mod volumes;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use crate::cluster::index::{Cluster, Known};
-use crate::cluster::object::Labels;
+use crate::cluster::{Basis, Cluster, Known};
 use crate::model::{Level, Origin, Record, RecordKind};
 
+const CHECKS: [fn(&Cluster) -> Vec<Fault<'_>>; 7] = [
+    probes::check,
+    services::check,
+    addresses::check,
+    volumes::check,
+    scheduling::check,
+    admission::check,
+    system::check,
+];
+
+pub(crate) fn run(cluster: &Cluster) -> Vec<Record> {
+    let mut seen = BTreeSet::new();
+    let faults = CHECKS.iter().flat_map(|check| check(cluster));
+    faults.filter(|fault| seen.insert((&fault.about.id, fault.text.clone()))).map(Fault::into_record).collect()
+}
+
 /// A fault of one object, as `fact NAME` and its values.
-struct Conclusion<'a> {
+#[derive(Clone)]
+struct Fault<'a> {
     about: &'a Known,
     container: Option<&'a str>,
     text: String,
+    /// The fields that show it, which the report quotes.
+    shown: String,
+    is_confirmed: bool,
 }
 
-impl<'a> Conclusion<'a> {
-    fn new(about: &'a Known, name: &str) -> Self {
-        Self { about, container: None, text: format!("fact {name}") }
+impl<'a> Fault<'a> {
+    /// `path` and `value` are of the field of `about` that shows the fault.
+    fn new(about: &'a Known, name: &str, path: &str, value: impl Display) -> Self {
+        Self { about, container: None, text: format!("fact {name}"), shown: field(path, value), is_confirmed: true }
+    }
+
+    /// Also quotes a field of another object.
+    fn against(mut self, other: &Known, path: &str, value: impl Display) -> Self {
+        self.shown.push_str(&format!("; {}: {}", title(other), field(path, value)));
+        self
     }
 
     /// An empty value is left out.
     fn with(mut self, key: &str, value: impl Display) -> Self {
-        let value = value.to_string().replace(char::is_control, " ");
+        let value = on_one_line(value);
         if !value.is_empty() {
             self.text.push_str(&format!("\t{key}={value}"));
         }
         self
     }
 
-    /// It is reported only if it explains a failure that someone logged.
-    fn unconfirmed(self) -> Self {
-        self.with("unconfirmed", true)
+    /// Otherwise it is only a suspicion, which counts once it explains a failure that the input shows.
+    fn confirmed_if(self, is_shown: bool) -> Self {
+        Self { is_confirmed: self.is_confirmed && is_shown, ..self }
+    }
+
+    /// It follows from what a list lacks, and is as sure as that list is complete.
+    fn resting_on(self, completeness: Basis) -> Self {
+        self.confirmed_if(completeness == Basis::Stated)
     }
 
     fn in_container(self, name: &'a str) -> Self {
@@ -50,72 +84,59 @@ impl<'a> Conclusion<'a> {
     }
 
     fn into_record(self) -> Record {
-        let Known { id, object } = self.about;
+        let about = self.about;
         let origin = Origin {
-            namespace: id.namespace.clone(),
-            pod: id.is("Pod").then(|| id.name.clone()),
+            namespace: about.id.namespace.clone(),
+            pod: about.id.is("Pod").then(|| about.id.name.clone()),
             container: self.container.map(str::to_owned),
-            node: object.node.clone(),
+            node: about.pod().node.clone(),
             ..Origin::default()
         };
         Record {
-            text: self.text,
+            shown: Some(format!("{}: {}", title(about), self.shown)),
+            text: if self.is_confirmed { self.text } else { self.with("unconfirmed", true).text },
             kind: RecordKind::State,
             level: Some(Level::Warning),
-            at: object.at,
+            at: about.at,
             origin: origin.shared(),
-            object: Some(id.clone()),
+            object: Some(about.id.clone()),
             ..Record::default()
         }
     }
 }
 
-/// What the joins have found so far.
-struct Joins<'a> {
-    cluster: &'a Cluster,
-    found: Vec<Conclusion<'a>>,
+fn title(known: &Known) -> String {
+    format!("{} {}", known.id.kind.to_lowercase(), known.id.name)
 }
 
-impl<'a> Joins<'a> {
-    fn run<S, F: IntoIterator<Item = Conclusion<'a>>>(
-        &mut self,
-        subjects: impl IntoIterator<Item = (&'a Known, S)>,
-        mut conclude: impl FnMut(&'a Known, S) -> F,
-    ) {
-        self.found.extend(subjects.into_iter().flat_map(|(known, detail)| conclude(known, detail)));
-    }
-
-    fn each<F: IntoIterator<Item = Conclusion<'a>>>(
-        &mut self,
-        subjects: impl IntoIterator<Item = &'a Known>,
-        mut conclude: impl FnMut(&'a Known) -> F,
-    ) {
-        self.run(subjects.into_iter().map(|known| (known, ())), |known, ()| conclude(known));
-    }
+fn field(path: &str, value: impl Display) -> String {
+    let value = on_one_line(value);
+    format!("{path}: {}", if value.is_empty() { "<none>" } else { &value })
 }
 
-/// A `fact NAME` record for each fault.
-pub(crate) fn run(cluster: &Cluster) -> Vec<Record> {
-    let callers = addresses::callers(cluster);
-    let mut joins = Joins { cluster, found: Vec::new() };
-    probes::join(&mut joins);
-    services::join(&mut joins, &callers);
-    addresses::join(&mut joins, &callers);
-    volumes::join(&mut joins);
-    scheduling::join(&mut joins);
-    admission::join(&mut joins);
-    system::join(&mut joins);
-    let mut seen = BTreeSet::new();
-    joins.found.retain(|found| seen.insert((&found.about.id, found.text.clone())));
-    joins.found.into_iter().map(Conclusion::into_record).collect()
+/// Every replica gets a copy, so it is also cut to a length above that of any real field.
+fn on_one_line(value: impl Display) -> String {
+    const LONGEST: usize = 1000;
+    value.to_string().chars().take(LONGEST).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
+/// The path of a field of the pod spec that an object has.
+fn in_spec(holder: &Known, path: &str) -> String {
+    format!("{}.{path}", if holder.id.is("Pod") { "spec" } else { "spec.template.spec" })
+}
+
+/// `a`, `a and b`, or `a, b, c, d, e and 3 more`.
 fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     const MOST_SHOWN: usize = 5;
     let distinct: BTreeSet<String> = items.into_iter().map(|item| item.to_string()).collect();
-    distinct.into_iter().take(MOST_SHOWN).collect::<Vec<_>>().join(",")
-}
-
-fn selector_text(labels: &Labels) -> String {
-    labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+    let mut items = Vec::from_iter(distinct);
+    if items.len() > MOST_SHOWN {
+        let more = items.split_off(MOST_SHOWN).len();
+        items.push(format!("{more} more"));
+    }
+    match items.split_last() {
+        Some((last, [])) => last.clone(),
+        Some((last, first)) => format!("{} and {last}", first.join(", ")),
+        None => String::new(),
+    }
 }

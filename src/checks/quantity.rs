@@ -1,6 +1,8 @@
 //! Kubernetes quantities such as `250m` and `1Gi`.
 
-use crate::cluster::object::{Container, PodSpec, Resources};
+use crate::cluster::Labels;
+use crate::cluster::container::{Container, Role};
+use crate::cluster::pod_spec::PodSpec;
 
 pub(super) fn parse(text: &str) -> Option<f64> {
     let (number, suffix) = text.split_at_checked(text.trim_end_matches(char::is_alphabetic).len())?;
@@ -20,12 +22,24 @@ pub(super) fn parse(text: &str) -> Option<f64> {
 /// One unit, in the scale that [`parse`] gives.
 pub(super) const ONE: f64 = 1000.0;
 
-/// What a pod needs of a resource: its containers together, or its largest init container.
-pub(super) fn of_pod(pod: &PodSpec, resource: &str, amounts: fn(&Container) -> &Resources) -> f64 {
-    // A request that is not set is the limit.
-    let amount = |container: &Container| parse(amounts(container).get(resource).or(container.limits.get(resource))?);
-    let of = |init: bool| pod.containers.iter().filter(move |container| container.init == init).filter_map(amount);
-    of(true).fold(of(false).sum(), f64::max)
+/// The most that a pod's containers need at one time. A sidecar runs beside all that start after it.
+pub(super) fn of_containers(pod: &PodSpec, resource: &str, amounts: fn(&Container) -> &Labels) -> f64 {
+    let (mut running, mut peak) = (0.0, 0.0);
+    for container in &pod.containers {
+        // A request that is not set is the limit.
+        let amount = amounts(container).get(resource).or(container.limits.get(resource));
+        let amount = amount.and_then(|amount| parse(amount)).unwrap_or(0.0);
+        peak = f64::max(peak, running + amount);
+        running += if container.role == Role::Init { 0.0 } else { amount };
+    }
+    peak
+}
+
+/// What the scheduler and a quota count for a pod.
+pub(super) fn requested(pod: &PodSpec, resource: &str) -> f64 {
+    let amount = |amounts: &Labels| parse(amounts.get(resource)?);
+    let own = amount(&pod.requests).unwrap_or_else(|| of_containers(pod, resource, |container| &container.requests));
+    own + amount(&pod.overhead).unwrap_or(0.0)
 }
 
 pub(super) fn show(resource: &str, amount: f64) -> String {

@@ -5,7 +5,7 @@ const LONGEST_NAME: usize = 253;
 /// Shorter names are near too many others.
 const SHORTEST_NAME: usize = 5;
 
-/// Whether `name` is within so many edits of `other`.
+/// Whether `name` is within so many edits of `other`. `web-v1` and `web-v2` are two things, not a slip.
 pub(super) fn is_misspelt(name: &str, other: &str, edits: usize) -> bool {
     // The distance is slow to work out, and one edit adds or removes at most one letter.
     let letters = |text: &str| text.chars().fold(0_u64, |set, letter| set | 1 << (u32::from(letter) % 64));
@@ -15,6 +15,7 @@ pub(super) fn is_misspelt(name: &str, other: &str, edits: usize) -> bool {
     };
     if !(SHORTEST_NAME..=LONGEST_NAME).contains(&name.len())
         || name.len().abs_diff(other.len()) > edits
+        || (name != other && name.trim_end_matches(char::is_numeric) == other.trim_end_matches(char::is_numeric))
         || !may_be_near()
     {
         return false;

@@ -1,9 +1,8 @@
 //! Why no volume fits a pending claim.
 
-use super::{Conclusion, Joins, list, quantity, selector_text};
-use crate::cluster::index::{Cluster, Known};
-use crate::cluster::object::{Detail, Object};
-use crate::cluster::relations::selects;
+use super::{Fault, list, quantity};
+use crate::cluster::kinds::volume::Storage;
+use crate::cluster::{Basis, Cluster, Detail, Known, Labels};
 use crate::model::ObjectRef;
 
 /// A claim younger than this may simply not have been looked at yet.
@@ -19,113 +18,142 @@ enum Misfit {
     Class,
 }
 
-pub(super) fn join(joins: &mut Joins<'_>) {
-    let cluster = joins.cluster;
-    let is_stuck = |claim: &&Known| {
-        claim.object.status.as_deref() == Some("Pending")
-            && cluster.age_of(claim).is_none_or(|age| age >= SECONDS_TO_BIND)
-    };
+pub(super) fn check(cluster: &Cluster) -> Vec<Fault<'_>> {
+    // A provisioner names its volumes `pvc-...`, and makes each for one claim.
+    let volumes: Vec<_> =
+        cluster.all("PersistentVolume").iter().filter(|volume| !volume.id.name.starts_with("pvc-")).collect();
+    let is_stuck =
+        |claim: &&Known| claim.has_status("Pending") && cluster.age_of(claim).is_none_or(|age| age >= SECONDS_TO_BIND);
     let claims = cluster.all("PersistentVolumeClaim").iter().filter(is_stuck);
-    joins.each(claims, |claim| Some(explain(cluster, claim)?.with("claim", &claim.id.name)));
+    claims.filter_map(|claim| Some(explain(cluster, claim, &volumes)?.with("claim", &claim.id.name))).collect()
 }
 
 /// A table or description leaves out what a pending claim asks for, but its StatefulSet's template has it.
-fn request_of(cluster: &Cluster, claim: &Known) -> Object {
-    let mut wanted = Object::clone(&claim.object);
+fn request_of(cluster: &Cluster, claim: &Known) -> Storage {
+    let own = &claim.claim().storage;
+    // It is named TEMPLATE-SET-ORDINAL, and both names may have dashes.
     let stem = claim.id.name.rsplit_once('-').map_or("", |(stem, _)| stem);
-    let template = cluster.near(&claim.id, "StatefulSet").find_map(|set| {
-        let name = stem.strip_suffix(&set.id.name)?.strip_suffix('-')?;
-        set.object.claim_templates.iter().find(|template| template.name == name)
+    let template = stem.match_indices('-').find_map(|(at, _)| {
+        let set = cluster.beside(&claim.id, "StatefulSet", &stem[at + 1..])?;
+        set.workload().claim_templates.iter().flatten().find(|(name, _)| *name == stem[..at])
     });
-    if let Some(template) = template.filter(|_| wanted.detail < Detail::Document) {
-        wanted.size.clone_from(&template.size);
-        wanted.access_modes.clone_from(&template.access_modes);
+    match template.filter(|_| claim.detail < Detail::Document) {
+        Some((_, template)) => Storage { class: own.class.clone(), ..template.clone() },
+        None => own.clone(),
     }
-    wanted
 }
 
-fn misfits(claim: &Known, wanted: &Object, volume: &Object) -> Vec<Misfit> {
-    let size = |object: &Object| quantity::parse(object.size.as_deref()?);
-    let lacks_mode =
-        !volume.access_modes.is_empty() && !wanted.access_modes.iter().all(|mode| volume.access_modes.contains(mode));
-    let is_held = volume.refers_to.as_ref().is_some_and(|holder| !holder.may_be(&claim.id));
+fn misfits(claim: &Known, wanted: &Storage, volume: &Known) -> Vec<Misfit> {
+    fn differ<T>(wanted: Option<T>, offered: Option<T>, differ: impl Fn(T, T) -> bool) -> bool {
+        wanted.zip(offered).is_some_and(|(wanted, offered)| differ(wanted, offered))
+    }
+    let offered = &volume.volume().storage;
+    let size = |storage: &Storage| quantity::parse(storage.size.as_deref()?);
+    let lacks_mode = |wanted: &Vec<String>, offered: &Vec<String>| !wanted.iter().all(|mode| offered.contains(mode));
+    let is_held = volume.volume().claim.as_ref().is_some_and(|holder| !holder.may_be(&claim.id));
     let checks = [
-        (Misfit::Size, size(wanted).zip(size(volume)).is_some_and(|(wanted, offered)| wanted > offered)),
-        (Misfit::AccessMode, lacks_mode),
+        (Misfit::Size, differ(size(wanted), size(offered), |wanted, offered| wanted > offered)),
+        (Misfit::AccessMode, differ(wanted.access_modes.as_ref(), offered.access_modes.as_ref(), lacks_mode)),
         (
             Misfit::Selector,
-            wanted.selector.as_ref().zip(volume.labels.as_ref()).is_some_and(|(s, labels)| !selects(s, labels)),
+            differ(claim.claim().selector.as_ref(), volume.labels.as_ref(), |wanted, has| !wanted.selects(has)),
         ),
-        (Misfit::Taken, is_held || matches!(volume.status.as_deref(), Some("Released" | "Failed"))),
-        (
-            Misfit::Class,
-            wanted.class.as_ref().zip(volume.class.as_ref()).is_some_and(|(wanted, offered)| wanted != offered),
-        ),
+        (Misfit::Taken, is_held || volume.has_status("Released") || volume.has_status("Failed")),
+        (Misfit::Class, differ(wanted.class.as_ref(), offered.class.as_ref(), |wanted, offered| wanted != offered)),
     ];
     checks.into_iter().filter(|(_, applies)| *applies).map(|(misfit, _)| misfit).collect()
 }
 
-fn explain<'a>(cluster: &'a Cluster, claim: &'a Known) -> Option<Conclusion<'a>> {
+fn explain<'a>(cluster: &'a Cluster, claim: &'a Known, static_volumes: &[&'a Known]) -> Option<Fault<'a>> {
     let clues = cluster.clues_of(&claim.id);
     let has_clue = |reason: &str| clues.iter().any(|clue| clue.reason == reason);
-    let class = claim.object.class.as_deref()?;
+    let class = claim.claim().storage.class.as_deref()?;
     let class_id = ObjectRef::new("StorageClass", None, class);
     let is_reported_missing =
         clues.iter().any(|clue| clue.message.starts_with("storageclass") && clue.message.ends_with("not found"));
-    let is_missing = !class.is_empty() && (is_reported_missing || cluster.lacks(&class_id));
-    let known_class = cluster.find(&class_id).map(|class| &class.object);
+    let class_absence = cluster.absence(&class_id).filter(|_| !class.is_empty());
+    let known_class = cluster.find(&class_id).map(|class| class.storage_class());
     let provisioner = known_class.and_then(|class| class.provisioner.as_deref());
-    let is_static = class.is_empty() || is_missing || provisioner == Some("kubernetes.io/no-provisioner");
+    let is_static = class.is_empty()
+        || is_reported_missing
+        || class_absence.is_some()
+        || provisioner == Some("kubernetes.io/no-provisioner");
     let waits_for_pod = cluster.waits_for_pod(claim);
     let may_wait = known_class.is_some_and(|class| class.binds_at_once.is_none()) && !has_clue("ProvisioningFailed");
-    let is_wanted = || cluster.pods_awaiting(&claim.id).any(|pod| pod.object.status.as_deref() == Some("Pending"));
-    if (waits_for_pod || may_wait) && !is_wanted() {
+    if (waits_for_pod || may_wait) && !cluster.pods_mounting(&claim.id).any(|pod| pod.has_status("Pending")) {
         return None;
     }
 
-    let volumes: Vec<&Known> = match &claim.object.volume {
-        Some(name) => vec![cluster.find(&ObjectRef::new("PersistentVolume", None, name))?],
+    let (volumes, completeness) = match &claim.claim().volume {
+        Some(name) => (&[cluster.beside(&claim.id, "PersistentVolume", name)?][..], Some(Basis::Stated)),
         None if !is_static && (provisioner.is_some() || has_clue("ExternalProvisioning")) => return None,
-        None => {
-            let all = cluster.all("PersistentVolume");
-            // A provisioner names its volumes `pvc-...`, and makes each for one claim.
-            all.iter().filter(|volume| !volume.id.name.starts_with("pvc-")).collect()
-        }
+        None => (static_volumes, cluster.completeness("PersistentVolume", None)),
     };
-    let knows_all = claim.object.volume.is_some() || cluster.has_all("PersistentVolume", None);
     let wanted = request_of(cluster, claim);
-    let judged = volumes.iter().map(|volume| (misfits(claim, &wanted, &volume.object), *volume));
-    let nearest = judged
-        .filter(|(misfits, _)| knows_all && misfits.len() <= 1)
-        .min_by_key(|(misfits, _)| misfits.first().copied());
-    let Some((misfits, volume)) = nearest.filter(|(misfits, _)| is_static || misfits != &[Misfit::Class]) else {
-        let classes = list(cluster.all("StorageClass").iter().map(|class| &class.id.name));
-        let is_unused = !volumes.iter().any(|volume| volume.object.class.as_deref() == Some(class));
-        // The event says as much, when there is one.
-        return (is_missing && is_unused && !is_reported_missing)
-            .then(|| Conclusion::new(claim, "claim-class-missing").with("class", class).with("classes", classes));
-    };
-    let offered = &volume.object;
-    let text =
-        |value: &Option<String>| value.clone().filter(|value| !value.is_empty()).unwrap_or_else(|| "(none)".to_owned());
-    let (name, wants, has) = match misfits.first() {
-        Some(Misfit::Size) => ("claim-too-large", text(&wanted.size), text(&offered.size)),
-        Some(Misfit::AccessMode) => ("claim-access-mode", list(&wanted.access_modes), list(&offered.access_modes)),
-        Some(Misfit::Selector) => {
-            let [wants, has] =
-                [&wanted.selector, &offered.labels].map(|labels| text(&labels.as_ref().map(selector_text)));
-            ("claim-selector", wants, has)
-        }
-        Some(Misfit::Taken) => {
-            let holder = offered.refers_to.as_ref().map(|holder| holder.name.clone());
-            ("claim-volume-taken", String::new(), holder.unwrap_or_default())
-        }
-        Some(Misfit::Class) => ("claim-class-differs", text(&wanted.class), text(&offered.class)),
+    let judged = volumes.iter().map(|volume| (misfits(claim, &wanted, volume), *volume));
+    let nearest =
+        judged.filter(|(misfits, _)| misfits.len() <= 1).map(|(misfits, volume)| (misfits.first().copied(), volume));
+    let nearest =
+        nearest.min_by_key(|(misfit, _)| *misfit).filter(|(misfit, _)| is_static || *misfit != Some(Misfit::Class));
+    match nearest.zip(completeness) {
+        Some(((Some(misfit), volume), basis)) => Some(near_miss(claim, &wanted, volume, misfit).resting_on(basis)),
         // Only a document shows what a pending claim asks for.
-        None if wanted.detail < Detail::Document && !waits_for_pod && is_static => {
-            ("claim-unmatched", String::new(), format!("{} {}", text(&offered.size), list(&offered.access_modes)))
+        Some(((None, volume), basis)) => (claim.detail < Detail::Document && !waits_for_pod && is_static).then(|| {
+            let offered = &volume.volume().storage;
+            let has = format!(
+                "{} {}",
+                offered.size.as_deref().unwrap_or_default(),
+                list(offered.access_modes.iter().flatten())
+            );
+            let fault = Fault::new(claim, "claim-unmatched", "status.phase", "Pending");
+            let fault = fault.against(volume, "status.phase", volume.status.as_deref().unwrap_or_default());
+            fault.with("volume", &volume.id.name).with("has", has).resting_on(basis)
+        }),
+        None => {
+            let is_unused = !volumes.iter().any(|volume| volume.volume().storage.class.as_deref() == Some(class));
+            // The event says as much, when there is one.
+            let absence = class_absence.filter(|_| is_unused && !is_reported_missing)?;
+            let fault = Fault::new(claim, "claim-class-missing", "spec.storageClassName", class).with("class", class);
+            Some(
+                fault
+                    .with("classes", list(cluster.all("StorageClass").iter().map(|class| &class.id.name)))
+                    .resting_on(absence),
+            )
         }
-        None => return None,
+    }
+}
+
+fn near_miss<'a>(claim: &'a Known, wanted: &Storage, volume: &Known, misfit: Misfit) -> Fault<'a> {
+    let offered = &volume.volume().storage;
+    let text = |value: Option<String>| value.filter(|value| !value.is_empty()).unwrap_or_else(|| "(none)".to_owned());
+    let both = |field: fn(&Storage) -> Option<String>| [wanted, offered].map(|storage| text(field(storage)));
+    let (name, [claim_path, volume_path], [wants, has]) = match misfit {
+        Misfit::Size => (
+            "claim-too-large",
+            ["spec.resources.requests.storage", "spec.capacity.storage"],
+            both(|of| of.size.clone()),
+        ),
+        Misfit::AccessMode => {
+            ("claim-access-mode", ["spec.accessModes"; 2], both(|of| of.access_modes.as_ref().map(list)))
+        }
+        Misfit::Class => ("claim-class-differs", ["spec.storageClassName"; 2], both(|of| of.class.clone())),
+        Misfit::Selector => {
+            let labels =
+                [&claim.claim().selector, &volume.labels].map(|labels| text(labels.as_ref().map(Labels::to_string)));
+            ("claim-selector", ["spec.selector", "metadata.labels"], labels)
+        }
+        Misfit::Taken => {
+            let holder = volume.volume().claim.as_ref().map(|holder| holder.name.clone());
+            (
+                "claim-volume-taken",
+                ["status.phase", "spec.claimRef.name"],
+                ["Pending".to_owned(), holder.unwrap_or_default()],
+            )
+        }
     };
-    Some(Conclusion::new(claim, name).with("volume", &volume.id.name).with("wants", wants).with("has", has))
+    let fault = Fault::new(claim, name, claim_path, &wants).against(volume, volume_path, &has);
+    fault
+        .with("volume", &volume.id.name)
+        .with("wants", if misfit == Misfit::Taken { "" } else { &wants })
+        .with("has", has)
 }

@@ -3,45 +3,48 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::object::Object;
+use super::{Listing, Object};
 use crate::model::{ObjectRef, Stamp};
 
-/// The reasons and messages of an object's events that a check may rest on.
-pub(crate) type Clues = BTreeSet<(String, String)>;
-
-/// A list that holds every object of a kind.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Listing {
-    pub kind: String,
-    pub scope: Scope,
-    /// No command vouches for it: it is only a table.
-    pub presumed: bool,
-    /// It starts on the first line.
-    pub opens_source: bool,
-    pub source: u32,
+/// An event that a check may rest on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Clue {
+    pub reason: &'static str,
+    pub message: String,
+    /// How often it happened; 0 if the format does not say.
+    pub count: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Scope {
-    Everywhere,
-    Namespace(String),
-    /// One namespace, which the output does not name.
-    Unnamed,
-}
+const CLUE_REASONS: [&str; 11] = [
+    "ExternalProvisioning",
+    "Failed",
+    "FailedCreate",
+    "FailedScheduling",
+    "FailedToRetrieveImagePullSecret",
+    "Killing",
+    "NodeNotReady",
+    "ProvisioningFailed",
+    "Unhealthy",
+    "WaitForFirstConsumer",
+    "WaitForPodScheduled",
+];
 
 /// The inventories of consecutive stretches of input merge into that of the whole.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inventory {
     /// By source and object. Sources stay apart, so that their order does not matter.
     pub(super) sightings: BTreeMap<(u32, ObjectRef), Arc<Object>>,
-    pub(super) clues: BTreeMap<ObjectRef, Clues>,
+    /// Each object's, sorted by reason and message.
+    pub(super) clues: BTreeMap<ObjectRef, Vec<Clue>>,
     pub(super) listings: BTreeSet<Listing>,
+    /// Of the sources that hold a listing.
+    pub(super) paths: BTreeMap<u32, String>,
     pub newest: Option<Stamp>,
 }
 
 impl Inventory {
-    pub fn add(&mut self, id: &ObjectRef, object: &Object) {
-        self.add_sighting((object.at.source, id.clone()), Arc::new(object.clone()));
+    pub fn add(&mut self, id: ObjectRef, object: Object) {
+        self.add_sighting((object.at.source, id), Arc::new(object));
     }
 
     fn add_sighting(&mut self, key: (u32, ObjectRef), object: Arc<Object>) {
@@ -51,55 +54,64 @@ impl Inventory {
         }
     }
 
-    pub fn add_listing(&mut self, listing: &Listing) {
-        self.listings.insert(listing.clone());
+    pub fn add_listing(&mut self, listing: Listing) {
+        self.listings.insert(listing);
     }
 
     /// Keeps an event if a check may rest on it.
-    pub fn add_event(&mut self, id: &ObjectRef, reason: &str, message: &str) {
+    pub fn add_event(&mut self, id: &ObjectRef, reason: &str, message: &str, count: u64) {
         const LONGEST_MESSAGE: usize = 600;
         let is_clue = match reason {
-            "Unhealthy" | "NodeNotReady" | "FailedScheduling" | "FailedCreate" | "FailedToRetrieveImagePullSecret" => {
-                true
-            }
-            "ProvisioningFailed" | "ExternalProvisioning" | "WaitForFirstConsumer" | "WaitForPodScheduled" => true,
-            "Failed" => ["authoriz", "access denied", "Forbidden"].iter().any(|words| message.contains(words)),
+            "Failed" => message.contains("pull"),
             "Killing" => message.contains("probe"),
-            _ => false,
+            _ => true,
         };
-        if is_clue {
-            self.add_clues(id.clone(), [(reason.to_owned(), message.chars().take(LONGEST_MESSAGE).collect())].into());
+        if let Some(reason) = CLUE_REASONS.into_iter().find(|known| is_clue && *known == reason) {
+            let clue = Clue { reason, message: message.chars().take(LONGEST_MESSAGE).collect(), count };
+            add_clue(self.clues.entry(id.clone()).or_default(), clue);
         }
     }
 
-    fn add_clues(&mut self, id: ObjectRef, clues: Clues) {
-        const MOST_PER_OBJECT: usize = 12;
-        let known = self.clues.entry(id).or_default();
-        known.extend(clues);
-        while known.len() > MOST_PER_OBJECT {
-            known.pop_last();
-        }
-    }
-
-    /// Notes a time that an object mentions as past.
     /// The namespace of each object that has one.
     pub fn namespaces(&self) -> impl Iterator<Item = &str> {
         self.sightings.keys().filter_map(|(_, id)| id.namespace.as_deref())
     }
 
+    /// Notes a time that an object mentions as past.
     pub fn add_time(&mut self, time: Option<Stamp>) {
         self.newest = self.newest.max(time);
     }
 
-    pub fn merge(&mut self, later: Self) {
-        later.sightings.into_iter().for_each(|(key, object)| self.add_sighting(key, object));
-        later.clues.into_iter().for_each(|(id, clues)| self.add_clues(id, clues));
-        self.listings.extend(later.listings);
-        self.add_time(later.newest);
+    /// Notes where each list was found, since a bundle's layout may show that it is complete.
+    pub fn add_paths(&mut self, path_of: impl Fn(u32) -> String) {
+        for Listing { source, .. } in &self.listings {
+            self.paths.entry(*source).or_insert_with(|| path_of(*source));
+        }
     }
 
-    pub(super) fn has_several_sources(&self) -> bool {
-        let mut sources = self.sightings.keys().map(|(source, _)| source);
-        sources.next().zip(sources.next_back()).is_some_and(|(first, last)| first != last)
+    pub fn merge(&mut self, later: Self) {
+        later.sightings.into_iter().for_each(|(key, object)| self.add_sighting(key, object));
+        for (id, clues) in later.clues {
+            let known = self.clues.entry(id).or_default();
+            clues.into_iter().for_each(|clue| add_clue(known, clue));
+        }
+        self.listings.extend(later.listings);
+        self.paths.extend(later.paths);
+        self.add_time(later.newest);
+    }
+}
+
+/// Messages may differ in a port or a pod's name, so only the first few by spelling are kept, in any order of arrival.
+pub(super) fn add_clue(clues: &mut Vec<Clue>, clue: Clue) {
+    const MOST_PER_REASON: usize = 12;
+    let reason = clue.reason;
+    match clues.binary_search_by(|known| (known.reason, &known.message).cmp(&(reason, &clue.message))) {
+        // A description and a list of events show the same event, so counts do not add up.
+        Ok(place) => clues[place].count = clues[place].count.max(clue.count),
+        Err(place) => clues.insert(place, clue),
+    }
+    let surplus = clues.partition_point(|known| known.reason < reason) + MOST_PER_REASON;
+    if clues.get(surplus).is_some_and(|known| known.reason == reason) {
+        clues.remove(surplus);
     }
 }

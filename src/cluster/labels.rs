@@ -1,12 +1,11 @@
 //! Labels, selectors and quantities by name.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 /// A sorted list, since a tree spends half a kilobyte on its first entry. All the pods of a workload may share one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Labels(Arc<Vec<(String, String)>>);
 
 impl Labels {
@@ -31,8 +30,20 @@ impl Labels {
         }
     }
 
+    /// Whether, as a selector, it matches `labels`.
+    pub fn selects(&self, labels: &Self) -> bool {
+        self.iter().all(|(key, value)| labels.get(key) == Some(value))
+    }
+
     pub fn filtered(&self, keeps: impl Fn(&String, &String) -> bool) -> Self {
         Self(Arc::new(self.0.iter().filter(|(key, value)| keeps(key, value)).cloned().collect()))
+    }
+}
+
+/// `app=web,tier=front`
+impl fmt::Display for Labels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(","))
     }
 }
 

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Inventory;
-use super::index::Known;
-use super::object::Object;
+use super::{Known, Object};
 use crate::model::ObjectRef;
 
 /// Works out the namespace that tables leave out, from the sources that name it. `None` stands for several.
@@ -22,8 +21,8 @@ fn note<K: Ord>(known: &mut BTreeMap<K, Option<String>>, key: K, namespace: Stri
 }
 
 impl Namespaces {
-    pub fn new(store: &Inventory) -> Self {
-        let ids = || store.sightings.keys().map(|(_, id)| id).chain(store.clues.keys()).cloned();
+    pub fn new(inventory: &Inventory) -> Self {
+        let ids = || inventory.sightings.keys().map(|(_, id)| id).chain(inventory.clues.keys()).cloned();
         let mut unplaced: Vec<_> = ids().filter(ObjectRef::lacks_namespace).collect();
         let mut found = Self::default();
         if unplaced.is_empty() {
@@ -35,7 +34,7 @@ impl Namespaces {
                 note(&mut found.of_object, id, namespace);
             }
         }
-        for (source, id) in store.sightings.keys() {
+        for (source, id) in inventory.sightings.keys() {
             if let Some(Some(namespace)) = found.of_object.get(id) {
                 note(&mut found.of_source, *source, namespace.clone());
             }
@@ -57,9 +56,9 @@ impl Namespaces {
 }
 
 /// Each object once, sorted by kind, namespace and name.
-pub(crate) fn unpack(store: &Inventory, namespaces: &Namespaces) -> Vec<Known> {
+pub(crate) fn combine_all(inventory: &Inventory, namespaces: &Namespaces) -> Vec<Known> {
     let located =
-        store.sightings.iter().map(|((source, id), object)| (namespaces.locate(id.clone(), Some(*source)), object));
+        inventory.sightings.iter().map(|((source, id), object)| (namespaces.locate(id.clone(), Some(*source)), object));
     let mut located: Vec<_> = located.collect();
     located.sort_by(|a, b| a.0.cmp(&b.0));
     let mut known = Vec::with_capacity(located.len());

@@ -26,13 +26,17 @@ pub(crate) struct Sample {
 
 impl Sample {
     pub fn new(record: &Record, span: Range<usize>, reason_span: Option<Range<usize>>, redactor: Redactor) -> Self {
-        let to_shorten = (record.text.len() > LONGEST_KEPT).then_some(Redactor { anonymize: false, ..redactor });
+        let (text, span, reason_span) = match &record.shown {
+            Some(shown) => (shown, 0..shown.len(), None),
+            None => (&record.text, span, reason_span),
+        };
+        let to_shorten = (text.len() > LONGEST_KEPT).then_some(Redactor { anonymize: false, ..redactor });
         Self {
             at: record.at,
             time: record.time,
             age: record.age,
             origin: record.origin.clone(),
-            text: record.text.clone(),
+            text: text.clone(),
             span,
             reason_span,
             to_shorten,

@@ -1,56 +1,7 @@
-//! Conditions, and which of them are bad news.
+//! The conditions of an object.
 
+use super::bad_states::STATES;
 use crate::model::{Location, Stamp};
-
-/// Endings of the types that are bad when true.
-const TROUBLES: &[&str] = &[
-    "Pressure",
-    "Unavailable",
-    "Failure",
-    "Failed",
-    "Failing",
-    "FailureTarget",
-    "Degraded",
-    "Error",
-    "Errors",
-    "Stalled",
-    "Remaining",
-    "Problem",
-    "Deadlock",
-    "ReadonlyFilesystem",
-    "Restart",
-    "DisruptionTarget",
-    "Denied",
-    "InvalidRequest",
-    "Unhealthy",
-    "OutOfDisk",
-    "Conflicted",
-    "NotReady",
-    "Invalid",
-];
-
-/// Endings of the types that are bad when false.
-const VIRTUES: &[&str] = &[
-    "Ready",
-    "Available",
-    "Healthy",
-    "Synced",
-    "PodScheduled",
-    "Established",
-    "Accepted",
-    "Programmed",
-    "ResolvedRefs",
-    "AbleToScale",
-    "ScalingActive",
-    "Released",
-    "Succeeded",
-    "Reconciled",
-    "Admitted",
-    "Installed",
-    "Launched",
-    "Registered",
-    "Valid",
-];
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Condition {
@@ -72,23 +23,12 @@ impl Condition {
     }
 
     pub fn is_bad(&self) -> bool {
-        let ends_with = |endings: &[&str]| endings.iter().any(|ending| self.name.ends_with(ending));
-        // The first three only restate a pod's Ready condition.
-        if matches!(&*self.name, "ContainersReady" | "Initialized" | "PodReadyToStartContainers")
-            || matches!(&*self.reason, "PodCompleted" | "ScalingDisabled" | "AsExpected")
-        {
-            return false;
-        }
-        if ends_with(TROUBLES) || self.reason == "TooManyReplicas" {
-            return self.status == "True";
-        }
-        let reason_is_failure = ["Fail", "Error", "DeadlineExceeded"].iter().any(|word| self.reason.contains(word))
-            && !self.reason.starts_with("No");
-        match &*self.status {
-            "False" => ends_with(VIRTUES) || reason_is_failure,
-            "Unknown" => matches!(&*self.name, "Ready" | "Available") || reason_is_failure,
-            _ => false,
-        }
+        STATES.is_bad(self)
+    }
+
+    /// Whether it says if the object works.
+    pub fn is_readiness(&self) -> bool {
+        STATES.readiness.contains(&self.name)
     }
 
     /// The kind of object that has such a condition, for a fragment that does not say.

@@ -1,7 +1,7 @@
 //! What the command above says about the output below it.
 
 use super::Output;
-use crate::cluster::{Listing, Scope};
+use crate::cluster::{Form, Listing, Scope};
 use crate::logs::command::{Command, is_name};
 use crate::model::object::known_kind;
 use crate::model::{Location, ObjectRef};
@@ -113,19 +113,8 @@ impl Context {
     pub fn note_empty_list(self, text: &str, at: Location, out: &mut dyn Output) {
         let named = text.strip_prefix("No resources found in ").and_then(|rest| rest.strip_suffix(" namespace."));
         if let (Some(kind), Some(scope)) = (&self.kind, self.scope) {
-            note_listing(kind, named.map_or(scope, |name| Scope::Namespace(name.to_owned())), false, at, out);
+            let scope = named.map_or(scope, |name| Scope::Namespace(name.to_owned()));
+            out.inventory().add_listing(Listing::new(kind, Some(scope), Form::Complete, at.source));
         }
     }
-}
-
-pub(super) fn note_listing(kind: &str, scope: Scope, presumed: bool, at: Location, out: &mut dyn Output) {
-    let namespaced = ObjectRef::new(kind, Some("any"), "").namespace.is_some();
-    let scope = if namespaced { scope } else { Scope::Everywhere };
-    out.inventory().add_listing(&Listing {
-        kind: kind.to_owned(),
-        scope,
-        presumed,
-        opens_source: at.line <= 1,
-        source: at.source,
-    });
 }

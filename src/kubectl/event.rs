@@ -78,7 +78,7 @@ impl Event {
         if let Some(object) = &mut self.object {
             *object =
                 ObjectRef::new(&object.kind, object.namespace.as_deref().or(self.namespace.as_deref()), &object.name);
-            out.inventory().add_event(object, &self.reason, &self.message);
+            out.inventory().add_event(object, &self.reason, &self.message, self.repeats);
         }
         out.inventory().add_time(self.time);
         let node = self.node.as_deref().or(self.assignment().map(|(_, node)| node));
@@ -97,6 +97,7 @@ impl Event {
             at: self.at,
             origin: origin.shared(),
             object: self.object,
+            ..Record::default()
         });
     }
 }

@@ -234,7 +234,8 @@ pub(super) fn parse(row: &str) -> Option<Event> {
         time: times.clone().max(),
         first_time: times.min().filter(|_| columns.times[1].is_some()),
         age: ages.clone().max().zip(ages.min()).map(|(first, last)| Age { first, last }),
-        repeats: columns.repeats.unwrap_or(0),
+        // `describe` leaves the count out only when it is one.
+        repeats: columns.repeats.unwrap_or(u64::from(columns.kind.is_none() && columns.source.is_some())),
         ..Event::default()
     })
 }

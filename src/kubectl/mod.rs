@@ -1,5 +1,6 @@
-//! Reads kubectl and Helm output into records and facts, and hands back every other line.
+//! Reads kubectl and Helm output into records and objects, and hands back every other line.
 
+mod bad_states;
 mod condition;
 mod context;
 mod describe;
@@ -8,10 +9,11 @@ mod event;
 mod event_block;
 mod event_row;
 mod helm;
+mod runtime;
 mod state;
 mod table;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod text;
 
 use context::Context;
@@ -19,11 +21,15 @@ use describe::Description;
 use document::{JsonReader, YamlReader};
 use event_block::EventBlock;
 use helm::HelmStatus;
+use runtime::RuntimeTable;
 use table::Table;
 
 use crate::logs::Sink;
 use crate::logs::command::Command;
 use crate::model::{Location, Stamp};
+
+/// The most text that one object may have. The API server stores none over 1.5 MiB.
+const LARGEST_OBJECT: usize = 16 << 20;
 
 /// A line without its envelope, but with its indentation.
 #[derive(Clone, Copy, Debug)]
@@ -139,6 +145,9 @@ impl KubectlReader {
         }
         if EventBlock::starts(text) {
             return Some(Box::new(EventBlock::new(context())));
+        }
+        if let Some(table) = RuntimeTable::start(line.text) {
+            return Some(Box::new(table));
         }
         Table::start(line, context).map(|table| Box::new(table) as _)
     }

@@ -1,30 +1,16 @@
-//! An object's state in whatever format it came, and the records and facts that it gives.
+//! An object's state in whatever format it came, and the records that it gives.
 
 use super::Output;
+use super::bad_states::STATES;
 use super::condition::Condition;
 use super::context::Context;
 use super::text::join_parts;
-use crate::cluster::Health;
-use crate::cluster::object::{Container, Object, Run};
+use crate::cluster::container::{Container, Role};
+use crate::cluster::kinds::pod::{ContainerStatus, Run};
+use crate::cluster::kinds::{Format, Kind};
+use crate::cluster::{Health, Object};
 use crate::model::object::bound_name;
 use crate::model::{Age, Level, Location, ObjectRef, Origin, Record, RecordKind, Stamp};
-
-/// Phases and states of any kind of object that mean trouble, in lower case.
-const BAD_PHASES: &[&str] = &[
-    "failed",
-    "error",
-    "errored",
-    "invalid",
-    "degraded",
-    "unhealthy",
-    "lost",
-    "faulted",
-    "partiallyfailed",
-    "failedvalidation",
-    "unavailable",
-    "expired",
-    "secretsyncederror",
-];
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct State {
@@ -38,10 +24,9 @@ pub(super) struct State {
     /// Where the phase is, if not on the object's first line.
     pub phase_at: Option<Location>,
     pub deleting: bool,
-    /// How many of a workload's replicas, or a pod's containers, are ready.
-    pub ready: Option<u64>,
-    /// How many of a Deployment's replicas are of its latest revision.
-    pub updated: Option<u64>,
+    pub node: Option<String>,
+    /// It is a pod's row, whose STATUS already takes its READY column into account.
+    pub shows_readiness: bool,
     pub containers: Vec<ContainerState>,
     pub conditions: Vec<Condition>,
 }
@@ -49,6 +34,8 @@ pub(super) struct State {
 #[derive(Clone, Debug, Default)]
 pub(super) struct ContainerState {
     pub spec: Container,
+    pub ready: Option<bool>,
+    pub restarts: u64,
     pub now: Option<RunState>,
     pub last: Option<RunState>,
 }
@@ -124,6 +111,16 @@ impl State {
         }
     }
 
+    /// Reads what is particular to its kind, once that is known.
+    pub fn read(&mut self, format: Format<'_>) {
+        self.object.kind = Kind::read(self.kind.as_deref().unwrap_or_default(), format);
+    }
+
+    /// How many of a workload's pods are ready, and how many it wants.
+    fn replicas(&self) -> Option<(u64, u64)> {
+        self.object.workload().ready.zip(self.object.workload().wanted)
+    }
+
     pub fn id(&self) -> Option<ObjectRef> {
         Some(ObjectRef::new(self.kind.as_deref().unwrap_or("Object"), self.namespace.as_deref(), self.name.as_deref()?))
     }
@@ -141,15 +138,19 @@ impl State {
         let trouble = |container: &ContainerState| {
             let state = container.now.as_ref().filter(|state| state.is_bad())?;
             let reason = if state.reason.is_empty() { "Error" } else { &state.reason };
-            Some(if container.spec.init { format!("Init:{reason}") } else { reason.to_owned() })
+            Some(if container.spec.role != Role::Main { format!("Init:{reason}") } else { reason.to_owned() })
         };
         let unready = self.has("Ready", "False")
-            || (self.containers.iter()).any(|container| !container.spec.init && container.spec.ready == Some(false));
+            || (self.containers.iter())
+                .any(|container| container.spec.role.keeps_running() && container.ready == Some(false));
         match &*self.phase {
             "Succeeded" | "Completed" => "Completed".to_owned(),
             _ if !self.reason.is_empty() => self.reason.clone(),
             _ if self.deleting => "Terminating".to_owned(),
             phase => self.containers.iter().find_map(trouble).unwrap_or_else(|| match phase {
+                "Pending" if self.conditions.iter().any(|condition| condition.reason == "SchedulingGated") => {
+                    "SchedulingGated".to_owned()
+                }
                 "Running" if unready => "NotReady".to_owned(),
                 "" if self.has("Ready", "True") => "Running".to_owned(),
                 phase => phase.to_owned(),
@@ -164,7 +165,9 @@ impl State {
                 "" => Health::Unknown,
                 "Completed" => Health::Finished,
                 // A description that stops early does not show whether a running pod is ready.
-                "Running" if self.ready.is_none() && !self.has("Ready", "True") && !self.all_ready() => Health::Unknown,
+                "Running" if !self.shows_readiness && !self.has("Ready", "True") && !self.all_ready() => {
+                    Health::Unknown
+                }
                 status => of(status == "Running"),
             };
         }
@@ -175,25 +178,25 @@ impl State {
         if failed || self.has("ReplicaFailure", "True") || self.has_bad_phase() {
             return Health::NotReady;
         }
-        if let Some((ready, wanted)) = self.ready.zip(self.object.replicas) {
-            return if wanted == 0 { Health::Unknown } else { of(ready.min(self.updated.unwrap_or(ready)) >= wanted) };
+        if let Some((ready, wanted)) = self.replicas() {
+            // A Deployment's old pods stay ready while its new ones fail.
+            let updated = self.object.workload().updated.filter(|_| self.is("Deployment")).unwrap_or(ready);
+            return if wanted == 0 { Health::Unknown } else { of(ready.min(updated) >= wanted) };
         }
-        match self.conditions.iter().find(|condition| matches!(&*condition.name, "Ready" | "Available")) {
+        match self.conditions.iter().find(|condition| condition.is_readiness()) {
             Some(condition) => of(condition.status == "True"),
-            None if matches!(&*self.phase, "Bound" | "Active") => Health::Ready,
+            None if STATES.is_ready_phase(&self.phase) => Health::Ready,
             None => Health::Unknown,
         }
     }
 
     fn all_ready(&self) -> bool {
-        let mut main = self.containers.iter().filter(|container| !container.spec.init).peekable();
-        main.peek().is_some() && main.all(|container| container.spec.ready == Some(true))
+        let mut main = self.containers.iter().filter(|container| container.spec.role.keeps_running()).peekable();
+        main.peek().is_some() && main.all(|container| container.ready == Some(true))
     }
 
     fn has_bad_phase(&self) -> bool {
-        BAD_PHASES.iter().any(|phase| phase.eq_ignore_ascii_case(&self.phase))
-            || (self.phase == "Pending" && self.is("PersistentVolumeClaim"))
-            || self.phase == "Terminating"
+        STATES.is_bad_phase(self.kind.as_deref().unwrap_or_default(), &self.phase)
     }
 
     /// The record for the phase and its message, if they mean trouble.
@@ -204,39 +207,22 @@ impl State {
             return (!healthy).then(|| join_parts(&["pod status", &status, &self.message]));
         }
         let label = format!("status {}", self.kind.as_deref().unwrap_or("Object"));
-        if let Some((ready, wanted)) = self.ready.zip(self.object.replicas).filter(|(ready, wanted)| ready < wanted) {
+        if let Some((ready, wanted)) = self.replicas().filter(|(ready, wanted)| ready < wanted) {
             // The Deployment says the same of its ReplicaSet.
             return (!self.is("ReplicaSet")).then(|| format!("{label}: {ready} of {wanted} replicas are ready"));
         }
-        let said = format!("{} {}", self.reason, self.message).to_ascii_lowercase();
-        let complains = [
-            "error",
-            "fail",
-            "unable",
-            "cannot",
-            "not ",
-            "waiting",
-            "invalid",
-            "denied",
-            "insufficient",
-            "exceed",
-            "forbidden",
-        ]
-        .iter()
-        .any(|word| said.contains(word));
-        let is_well =
-            matches!(&*self.phase.to_ascii_lowercase(), "valid" | "ready" | "succeeded" | "completed" | "healthy")
-                || self.has("Ready", "True");
+        let complains = STATES.is_complaint(&format!("{} {}", self.reason, self.message));
+        let is_well = STATES.is_good_phase(&self.phase) || self.has("Ready", "True");
         let phase = if self.has_bad_phase() { &*self.phase } else { "" };
         (!phase.is_empty() || (complains && !is_well))
             .then(|| join_parts(&[&label, phase, &self.reason, &self.message]))
     }
 
-    /// Gives the records, and keeps the facts. Returns whether there was any record.
+    /// Gives the records, and adds the object to the inventory. Returns whether there was any record.
     pub fn emit(mut self, out: &mut dyn Output) -> bool {
         self.kind.iter_mut().for_each(bound_name);
         let id = self.id();
-        let origin = origin_of(id.as_ref(), self.namespace.as_deref(), self.object.node.as_deref()).shared();
+        let origin = origin_of(id.as_ref(), self.namespace.as_deref(), self.node.as_deref()).shared();
         let base = Record {
             kind: RecordKind::State,
             level: Some(Level::Warning),
@@ -273,33 +259,59 @@ impl State {
         let times = runs.flat_map(|run| [run.started, run.finished]).chain(self.conditions.iter().map(|c| c.since));
         out.inventory().add_time(times.chain([self.object.created]).max().flatten());
         if let Some(id) = id {
-            self.keep(&id, out);
+            self.keep(id, out);
         }
         !records.is_empty()
     }
 
-    fn keep(&mut self, id: &ObjectRef, out: &mut dyn Output) {
+    fn keep(mut self, id: ObjectRef, out: &mut dyn Output) {
         let status = if self.is("Pod") { self.pod_status() } else { self.phase.clone() };
-        self.object.health = self.health();
-        self.object.ready = self.ready;
-        let readiness = self.conditions.iter().find(|condition| matches!(&*condition.name, "Ready" | "Available"));
-        self.object.since = readiness.and_then(|condition| condition.since);
         self.object.status = Some(status).filter(|status| !status.is_empty());
-        if let Some(scheduled) = self.conditions.iter().find(|condition| condition.name == "PodScheduled") {
-            self.object.scheduled = Some(scheduled.status == "True");
-            if scheduled.status == "False" && !scheduled.message.is_empty() {
-                out.inventory().add_event(id, "FailedScheduling", &scheduled.message);
-            }
+        self.object.health = self.health();
+        self.object.since = self.last_change(self.object.health);
+        let scheduled = self.conditions.iter().find(|condition| condition.name == "PodScheduled");
+        // These repeat what an event said, and outlive it.
+        if let Some(refusal) =
+            scheduled.filter(|scheduled| scheduled.status == "False" && !scheduled.message.is_empty())
+        {
+            out.inventory().add_event(&id, "FailedScheduling", &refusal.message, 0);
         }
         if let Some(failure) = self.conditions.iter().find(|condition| condition.is("ReplicaFailure", "True")) {
-            out.inventory().add_event(id, &failure.reason, &failure.message);
+            out.inventory().add_event(&id, &failure.reason, &failure.message, 0);
         }
-        self.object.node.iter_mut().for_each(bound_name);
-        if !self.containers.is_empty() {
-            let containers = self.containers.drain(..).map(ContainerState::into_facts);
-            self.object.pod.get_or_insert_default().containers = containers.collect();
+        let waiting = self.containers.iter().filter_map(|container| container.now.as_ref());
+        // A back-off's message gives the cause after the image's name, or not at all.
+        for pull in waiting.filter(|now| now.reason == "ErrImagePull" || now.message.contains("ErrImagePull: ")) {
+            out.inventory().add_event(&id, "Failed", &pull.message, 0);
         }
-        out.inventory().add(id, &self.object);
+        if let Kind::Pod(pod) = &mut self.object.kind {
+            self.node.iter_mut().for_each(bound_name);
+            (pod.node, pod.is_scheduled) = (self.node, scheduled.map(|scheduled| scheduled.status == "True"));
+            pod.statuses =
+                (!self.containers.is_empty()).then(|| self.containers.iter().map(ContainerState::status).collect());
+        }
+        out.inventory().add(id, self.object);
+    }
+
+    /// When it took on `health`, from the conditions that show it or else from its containers.
+    fn last_change(&self, health: Health) -> Option<Stamp> {
+        let conditions = self.conditions.iter();
+        let runs = || self.containers.iter().filter_map(|container| container.now.as_ref());
+        match health {
+            Health::Ready => {
+                let ready = conditions.filter(|condition| condition.is_readiness() && condition.status == "True");
+                ready.filter_map(|condition| condition.since).chain(runs().filter_map(|run| run.started)).max()
+            }
+            Health::NotReady => {
+                let ended = || runs().filter(|run| run.is_bad()).filter_map(|run| run.finished).min();
+                conditions
+                    .filter(|condition| condition.is_bad())
+                    .filter_map(|condition| condition.since)
+                    .min()
+                    .or_else(ended)
+            }
+            _ => None,
+        }
     }
 }
 
@@ -331,13 +343,19 @@ impl ContainerState {
         }
     }
 
-    fn into_facts(self) -> Container {
-        let ended = [&self.now, &self.last].into_iter().flatten().find(|state| state.stage == Stage::Terminated);
-        Container {
-            failing: self.now.as_ref().is_some_and(RunState::is_bad),
-            running_since: self.now.as_ref().filter(|now| now.stage == Stage::Running).and_then(|now| now.started),
+    fn status(&self) -> ContainerStatus {
+        let now = |stage| self.now.as_ref().filter(|now| now.stage == stage);
+        let ended = now(Stage::Terminated).or(self.last.as_ref().filter(|last| last.stage == Stage::Terminated));
+        ContainerStatus {
+            name: self.spec.name.clone(),
+            role: self.spec.role,
+            is_ready: self.ready,
+            restarts: self.restarts,
+            is_failing: self.now.as_ref().is_some_and(RunState::is_bad),
+            has_succeeded: now(Stage::Terminated).is_some_and(|run| !run.is_bad()),
+            is_running: now(Stage::Running).is_some(),
+            running_since: now(Stage::Running).and_then(|run| run.started),
             last_run: ended.map(RunState::run),
-            ..self.spec
         }
     }
 }

@@ -7,14 +7,14 @@ use crate::model::{Age, Level, ObjectRef, Record, RecordKind};
 
 /// Everything that a reader gave, as one line each.
 #[derive(Default)]
-struct Transcript {
-    lines: Vec<String>,
+pub(crate) struct Transcript {
+    pub lines: Vec<String>,
     records: Vec<Record>,
     inventory: Inventory,
 }
 
 impl Transcript {
-    fn cluster(&self) -> Cluster {
+    pub fn cluster(&self) -> Cluster {
         Cluster::new(&self.inventory)
     }
 }
@@ -64,7 +64,7 @@ fn read_source(source: u32, text: &str) -> Transcript {
     out
 }
 
-fn read(text: &str) -> Transcript {
+pub(crate) fn read(text: &str) -> Transcript {
     read_source(0, text)
 }
 
@@ -281,6 +281,7 @@ fn only_a_whole_list_shows_that_a_pod_is_gone() {
         "NAME  READY  STATUS   RESTARTS  AGE\na-0   1/1    Running  0         5m\nb-0   1/1    Running  0         5m";
     let health = |text: &str| read(text).cluster().health(&pod("web-2"));
     assert_eq!(health(LIST), Health::Gone);
+    assert_eq!(health(&LIST.replace("PodList", "List")), Health::Unknown);
     assert_eq!(health(&format!("$ kubectl -n shop get pods\n{table}")), Health::Gone);
     for command in [
         "$ kubectl -n shop get pods -l app=a\n",
@@ -291,6 +292,71 @@ fn only_a_whole_list_shows_that_a_pod_is_gone() {
         assert_eq!(health(&format!("{command}{table}")), Health::Unknown, "{command}");
     }
     assert_eq!(health(&format!("$ kubectl -n shop get pods\n{table}\n...")), Health::Unknown);
+}
+
+#[test]
+fn an_old_dump_has_go_names_and_its_kind_only_in_a_link() {
+    let list = |items: &str| format!("{{\n\"selfLink\": \"/api/v1/namespaces/shop/pods\",\n\"Items\": [{items}]\n}}");
+    let item = r#"{"name":"web-1","namespace":"shop","uid":"a","Spec":{"NodeName":"n1"},"Status":{"Phase":"Pending"}}"#;
+    let out = read(&list(item));
+    assert_eq!(out.lines, ["[Pod shop/web-1] pod status: Pending"]);
+    assert_eq!(out.cluster().pods_on("n1"), [pod("web-1")]);
+    let empty = read(&list("")).cluster();
+    assert_eq!(empty.health(&pod("web-1")), Health::Gone);
+    assert!(empty.is_snapshot(Some("shop")) && empty.is_snapshot(None) && !empty.is_snapshot(Some("ops")));
+}
+
+#[test]
+fn a_debug_container_that_has_ended_is_no_trouble() {
+    let text = "Name: web-1\nNamespace: shop\nStatus: Running\nContainers:\n  app:\n    State: Running\n    Ready: True\n\
+        Ephemeral Containers:\n  debugger:\n    State: Terminated\n      Exit Code: 130\n    Ready: False";
+    assert_eq!((read(text).lines.len(), read(text).cluster().health(&pod("web-1"))), (0, Health::Ready));
+    assert_eq!(read(&text.replace("Ephemeral", "Init")).cluster().health(&pod("web-1")), Health::NotReady);
+}
+
+#[test]
+fn the_runtimes_table_shows_which_pods_are_up() {
+    let cluster = read(
+        "CONTAINER       IMAGE           CREATED              STATE     NAME    ATTEMPT   POD ID          POD\n\
+         1f0c9a7be2d41   77aa01c3d9e5f   5 seconds ago        Running   app     7         90be1d2c3a4f5   flaky\n\
+         2e1d8b6cf3c52   77aa01c3d9e5f   About a minute ago   Exited    app     6         81cf2e3d4b5a6   down\n\
+         3d2e7c5da4b63   77aa01c3d9e5f   8 minutes ago        Running   app     1         72da3f4e5c6b7   up\n\
+         4c3f6d4eb5a74   77aa01c3d9e5f   9 minutes ago        Exited    app     0         72da3f4e5c6b7   up\n\
+         5b4a5e3fc6985   77aa01c3d9e5f   9 minutes ago        Exited    setup   0         72da3f4e5c6b7   up",
+    )
+    .cluster();
+    assert_eq!(
+        ["flaky", "down", "up"].map(|name| cluster.health(&pod(name))),
+        [Health::Unknown, Health::NotReady, Health::Ready]
+    );
+}
+
+#[test]
+fn an_event_counts_its_repeats_in_either_api() {
+    for (counts, repeats) in [
+        (r#""count":4"#, 4),
+        (r#""deprecatedCount":5"#, 5),
+        (r#""count":1,"series":{"count":6}"#, 6),
+        (r#""count":null"#, 1),
+    ] {
+        let event = format!(
+            r#"{{"apiVersion":"v1","metadata":{{}},"regarding":{{"kind":"Pod","name":"a"}},"reason":"Failed",{counts}}}"#
+        );
+        assert_eq!(read(&event).records[0].repeats, repeats, "{counts}");
+    }
+}
+
+#[test]
+fn a_failed_custom_resource_gives_its_phase_and_condition() {
+    let out = read(
+        "apiVersion: operators.coreos.com/v1alpha1\nkind: InstallPlan\nmetadata:\n  name: a\nstatus:\n  conditions:\n  \
+         - {type: Installed, status: 'False', reason: InstallComponentFailed}\n  message: no such role\n  phase: Failed",
+    );
+    let texts: Vec<_> = out.records.iter().map(|record| &record.text).collect();
+    assert_eq!(
+        texts,
+        ["status InstallPlan: Failed: no such role", "condition InstallPlan Installed=False: InstallComponentFailed"]
+    );
 }
 
 #[test]
@@ -326,17 +392,13 @@ fn other_text_goes_back_in_order() {
 #[test]
 fn limits_are_reported() {
     let list = |item: &str| format!("apiVersion: v1\nitems:\n- {item}\nkind: List");
+    let large = "x".repeat(17 << 20);
     let aliases = format!("a: &a [x]\n  b: [{}]", "*a,".repeat(500));
     for (text, cause) in [
-        (list(&format!("a: {}", "x".repeat(3 << 20))), "larger than 2 MiB"),
-        (list(&format!("a:{}", "\n  - b: 0".repeat(12_000))), "too many values"),
-        (format!("{{\"apiVersion\":\"v1\",\"metadata\":[{}0]}}", "{},".repeat(12_000)), "too many values"),
-        (
-            format!("Name: web\nNamespace: shop\nLabels: a=b{}", "\n        c=d".repeat(20_000)),
-            "description is too long",
-        ),
+        (list(&format!("a: {large}")), "larger than 16 MiB"),
+        (format!("{{\"apiVersion\":\"v1\",\"metadata\":\"{large}\"}}"), "larger than 16 MiB"),
+        (format!("Name: web\nNamespace: shop\nLabels: a={large}"), "larger than 16 MiB"),
         (list(&aliases), "limits on depth, aliases"),
-        (format!("apiVersion: v1\nspec:\n  a: [{}]\nstatus:\n  phase: Failed", "0,".repeat(61_000)), "and values"),
         (format!("{{\"apiVersion\":\"v1\",\"metadata\":{}", "[".repeat(500)), "nested more than"),
     ] {
         assert!(read(&text).lines.iter().any(|line| line.starts_with("incomplete") && line.contains(cause)), "{cause}");
@@ -364,7 +426,7 @@ fn an_application_that_manages_thousands_of_objects_is_read() {
 }
 
 #[test]
-fn sources_that_disagree_give_the_same_facts_in_any_order() {
+fn sources_that_disagree_give_the_same_cluster_in_any_order() {
     let texts = [DESCRIPTION, "web-6d4cf56db6-x2x9k 2/2 Running 9 5m 10.1.0.4 n2"];
     let merged = |order: [usize; 2]| {
         let mut facts = Inventory::default();

@@ -1,7 +1,7 @@
 //! Small helpers for the text that kubectl prints.
 
 use super::{Output, TextLine};
-use crate::cluster::object::Labels;
+pub(super) use crate::cluster::printed::{fraction, given, labels, owned};
 pub(super) use crate::logs::bytes::word;
 use crate::model::{Location, Stamp};
 
@@ -101,40 +101,4 @@ pub(super) fn is_camel_case(word: &str) -> bool {
     word.len() > 1
         && word.starts_with(|c: char| c.is_ascii_uppercase())
         && word.bytes().all(|b| b.is_ascii_alphanumeric())
-}
-
-/// `None` for kubectl's ways to say that there is no value.
-pub(super) fn given(value: &str) -> Option<&str> {
-    (!matches!(value, "" | "<none>" | "<unset>" | "<unknown>" | "<nil>" | "None")).then_some(value)
-}
-
-pub(super) fn owned(value: &str) -> Option<String> {
-    given(value).map(str::to_owned)
-}
-
-/// `a=b,c=d`. Anything else in the list, such as `tier in (a)`, makes the whole unknown.
-pub(super) fn labels(text: &str) -> Option<Labels> {
-    if text.len() > LONGEST_MESSAGE {
-        return None;
-    }
-    let pairs = given(text).into_iter().flat_map(|text| text.split(','));
-    pairs.map(|pair| pair.trim().split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned()))).collect()
-}
-
-/// `2/3`.
-pub(super) fn fraction(text: &str) -> Option<(u64, u64)> {
-    let (part, whole) = text.split_once('/')?;
-    Some((part.parse().ok()?, whole.parse().ok()?))
-}
-
-/// The short form of an access mode.
-pub(super) fn access_mode(mode: &str) -> String {
-    match mode.trim() {
-        "ReadWriteOnce" => "RWO",
-        "ReadOnlyMany" => "ROX",
-        "ReadWriteMany" => "RWX",
-        "ReadWriteOncePod" => "RWOP",
-        short => short,
-    }
-    .to_owned()
 }

@@ -72,6 +72,8 @@ pub(crate) struct Location {
 pub(crate) struct Record {
     /// As `docs/signatures.md` describes it.
     pub text: String,
+    /// What to quote as evidence instead of `text`: for a check's finding, the fields that show it.
+    pub shown: Option<String>,
     pub kind: RecordKind,
     /// A Warning event or a bad state is `Warning`; a Normal event or a good state is `Info`.
     pub level: Option<Level>,

@@ -152,6 +152,7 @@ impl<'a> Collector<'a> {
     }
 
     fn complete(&mut self, mut scanned: Scanned) -> Scanned {
+        scanned.tally.inventory.add_paths(|source| scanned.sources.name(source));
         scanned.cluster = Cluster::new(&scanned.tally.inventory);
         let concluded = self.recorder.conclude(checks::run(&scanned.cluster), &scanned.tally);
         scanned.tally.merge(concluded);

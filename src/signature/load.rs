@@ -160,6 +160,7 @@ pub(crate) fn read_paths(paths: &[PathBuf], problems: &mut Vec<Problem>) -> Vec<
         let (path, text) = match entry {
             Ok(entry) if entry.file_type().is_dir() => continue,
             Ok(entry) if entry.depth() > 0 && entry.path().extension().is_none_or(|end| end != "toml") => continue,
+            Ok(entry) if entry.path().ends_with("signatures/bad-states.toml") => continue,
             Ok(entry) => (entry.path().display().to_string(), read_text(entry.path())),
             Err(error) => {
                 let path = error.path().unwrap_or(Path::new("")).display().to_string();

@@ -8,13 +8,14 @@ use serde_json::Value;
 const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/service-wrong-port");
 const REPAIR: (&str, &str) = ("7007", "7070");
 
-/// The incidents in the sample, after replacing text in all its files. `order` names the copies, and so orders them.
+/// The incidents in the sample, after replacing text in all its files. `order` numbers the copies, and so orders them.
 fn incidents(edits: &[(&str, &str)], order: fn(usize) -> usize) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
     for (index, file) in fs::read_dir(SAMPLE).unwrap().enumerate() {
-        let text = fs::read_to_string(file.unwrap().path()).unwrap();
+        let file = file.unwrap();
+        let text = fs::read_to_string(file.path()).unwrap();
         let text = edits.iter().fold(text, |text, (old, new)| text.replace(old, new));
-        fs::write(folder.path().join(format!("{}.txt", order(index))), text).unwrap();
+        fs::write(folder.path().join(format!("{}-{}", order(index), file.file_name().display())), text).unwrap();
     }
     let output =
         Command::new(env!("CARGO_BIN_EXE_logtriage")).args(["-o", "json"]).arg(folder.path()).output().unwrap();
@@ -62,4 +63,11 @@ fn nothing_follows_from_absence_in_a_filtered_list() {
 #[test]
 fn an_undeclared_port_alone_is_no_fault() {
     assert_eq!(after_repair(&[("<pod>:3550", "<pod>:9555")]), [""; 0]);
+}
+
+#[test]
+fn evidence_is_the_field_that_shows_the_fault() {
+    let output = Command::new(env!("CARGO_BIN_EXE_logtriage")).args(["-o", "json", SAMPLE]).output().unwrap();
+    let report = String::from_utf8(output.stdout).unwrap();
+    assert!(report.contains("service cart: spec.ports[].targetPort: 7007") && !report.contains("fact "), "{report}");
 }

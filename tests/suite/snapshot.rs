@@ -160,3 +160,12 @@ fn an_event_ties_a_pod_to_a_lost_node_that_no_table_names() {
         "node-unready: node-1",
     );
 }
+
+#[test]
+fn only_a_folder_with_a_file_for_each_kind_shows_that_a_pod_is_gone() {
+    let events = "LAST SEEN   TYPE      REASON        OBJECT      MESSAGE\n\
+        9s          Warning   FailedMount   pod/old-0   MountVolume.SetUp failed for volume \"c\" : secret \"db\" not found\n";
+    assert_eq!(open(&[("events.txt", events)]), NONE);
+    assert_eq!(open(&[("events.txt", events), ("pods.txt", ""), ("running-pods.txt", PODS)]).len(), 1);
+    assert_eq!(open(&[("events.txt", events), ("deployments.txt", ""), ("services.txt", "")]).len(), 1);
+}

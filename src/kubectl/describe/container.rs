@@ -2,7 +2,7 @@
 
 use super::sheet::{Place, Section, Sheet};
 use super::values;
-use crate::cluster::object::ProbeRole;
+use crate::cluster::container::{Port, ProbeRole};
 use crate::kubectl::state::{ContainerState, RunState, Stage};
 use crate::kubectl::text::owned;
 use crate::model::Location;
@@ -89,12 +89,13 @@ impl Sheet {
             "Exit Code" | "Started" | "Finished" => Section::Keys,
             _ => return None,
         };
-        let spec = &mut self.container()?.spec;
+        let ContainerState { spec, ready, restarts, .. } = self.container()?;
         match key {
             "Image" => spec.image = owned(value),
-            "Port" | "Ports" => spec.ports = value.split(',').filter_map(values::port).collect(),
-            "Ready" => spec.ready = Some(value == "True"),
-            "Restart Count" => spec.restarts = value.parse().unwrap_or(0),
+            "Port" | "Ports" => spec.ports = value.split(',').filter_map(Port::parse).collect(),
+            "Ready" => *ready = Some(value == "True"),
+            "Restart Count" => *restarts = value.parse().unwrap_or(0),
+            "Environment Variables from" => spec.has_hidden_variables = true,
             _ => {
                 let role = ProbeRole::ALL.into_iter().find(|role| role.name().eq_ignore_ascii_case(key));
                 spec.probes.extend(role.and_then(|role| values::probe(role, value)));

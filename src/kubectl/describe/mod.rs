@@ -13,13 +13,10 @@ use super::condition::Condition;
 use super::context::Context;
 use super::event_block::{EventBlock, is_rule};
 use super::text::{Held, append_line, indent, key_value, starts_with_gap, word};
-use super::{Block, HelmStatus, Output, Step, Table, TextLine, YamlReader};
+use super::{Block, HelmStatus, LARGEST_OBJECT, Output, Step, Table, TextLine, YamlReader};
+use crate::cluster::container::Role;
 use crate::logs::command::is_name;
 
-/// Beyond these a description is closed, to bound its memory.
-const MOST_LINES: usize = 20_000;
-const MOST_BYTES: usize = 2 << 20;
-const MOST_CONTAINERS: usize = 1_000;
 /// Lines that may be part of a script or message, and are kept until a key shows that they were.
 const MOST_HELD: usize = 400;
 /// Other lines in a row, such as `...` or a remark, that a description survives.
@@ -137,8 +134,10 @@ impl Description {
             self.sheet.place = Place::Conditions;
         } else if is_quota_header(text) {
             self.sheet.state.kind.get_or_insert_with(|| "ResourceQuota".to_owned());
+            self.sheet.start_key("Resource", "");
             self.open(Section::Quota, TextLine { text: "", ..line });
         } else if is_bare_title(text) {
+            self.sheet.start_key(text, "");
             self.open(if text.ends_with("Data") { Section::Data } else { Section::Other }, line);
         } else if let Some(name) = container_heading(text).filter(|_| self.sheet.in_container()) {
             self.sheet.start_container(name);
@@ -164,7 +163,7 @@ impl Description {
             self.sheet.state.identify(&self.context);
             let mut events = EventBlock::new(self.context.clone());
             (events.subject, events.node, events.described) =
-                (self.sheet.state.id(), self.sheet.state.object.node.clone(), true);
+                (self.sheet.state.id(), self.sheet.state.node.clone(), true);
             self.events = Some(events);
         } else if let Some(section) = self.sheet.read(key, value, line.at) {
             if key == "Conditions" && in_status {
@@ -197,7 +196,7 @@ impl Description {
         match key_value(line.text.trim()) {
             Some(("Name", _)) => self.lines > 1 && !is_nested,
             Some(("Containers", "")) => {
-                self.strays > 0 && state.containers.iter().any(|container| !container.spec.init)
+                self.strays > 0 && state.containers.iter().any(|container| container.spec.role == Role::Main)
             }
             _ => false,
         }
@@ -241,10 +240,10 @@ impl Block for Description {
         self.lines += 1;
         if self.section != Section::Data {
             self.bytes += text.len();
-            if self.lines > MOST_LINES || self.bytes > MOST_BYTES || self.sheet.state.containers.len() > MOST_CONTAINERS
-            {
+            if self.bytes > LARGEST_OBJECT {
                 out.incomplete(&format!(
-                    "a description is too long; from line {} on, it was read as log text",
+                    "a description is larger than {} MiB; from line {} on, it was read as log text",
+                    LARGEST_OBJECT >> 20,
                     line.at.line
                 ));
                 return Step::Refused;
@@ -281,7 +280,8 @@ impl Block for Description {
     }
 
     fn close(self: Box<Self>, at_end: bool, out: &mut dyn Output) {
-        let Self { sheet: Sheet { mut state, .. }, mut events, mut first, mut held, context, lines, .. } = *self;
+        let Self { mut sheet, mut events, mut first, mut held, context, lines, .. } = *self;
+        let state = &mut sheet.state;
         if let Some(stray) = state.conditions.pop_if(|condition| condition.name.is_empty())
             && state.message.is_empty()
         {
@@ -301,9 +301,10 @@ impl Block for Description {
                 events.subject.clone().filter(|subject| state.kind.as_ref().is_none_or(|kind| *kind == subject.kind))
             {
                 (state.kind, state.namespace, state.name) = (Some(subject.kind), subject.namespace, Some(subject.name));
-                state.object.node = state.object.node.or(events.node.clone());
+                state.node = state.node.take().or(events.node.clone());
             }
         }
+        let state = sheet.into_state();
         let is_alone = lines <= 1 && events.is_none() && state.conditions.is_empty();
         if is_alone {
             first.hand_back(out);

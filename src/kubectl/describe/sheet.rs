@@ -1,10 +1,14 @@
 //! What the keys of a description mean.
 
 use super::values;
-use crate::cluster::object::{Container, Detail, PodSpec, ServicePort};
+use crate::cluster::Detail;
+use crate::cluster::container::{Container, Role};
+use crate::cluster::kinds::Format;
+use crate::cluster::kinds::quota::Usage;
+use crate::cluster::printed::Printed;
 use crate::kubectl::condition::{Condition, is_status};
-use crate::kubectl::state::{ContainerState, State};
-use crate::kubectl::text::{access_mode, given, labels, owned, word};
+use crate::kubectl::state::{ContainerState, Stage, State};
+use crate::kubectl::text::{key_value, labels, owned, word};
 use crate::model::{Location, ObjectRef};
 
 /// Keys that only one kind has.
@@ -33,8 +37,6 @@ pub(super) enum Section {
     #[default]
     Keys,
     Labels,
-    NodeSelector,
-    Tolerations,
     Taints,
     Limits,
     Requests,
@@ -71,7 +73,11 @@ pub(super) struct Sheet {
     pub state: State,
     pub place: Place,
     pub in_template: bool,
-    in_init_containers: bool,
+    /// Of the containers that are being listed.
+    role: Role,
+    /// Every key outside the containers and the status, with the lines under it.
+    printed: Printed,
+    key: String,
 }
 
 impl Sheet {
@@ -86,13 +92,37 @@ impl Sheet {
     }
 
     pub fn start_container(&mut self, name: &str) {
-        let spec = Container { name: name.to_owned(), init: self.in_init_containers, ..Container::default() };
+        let spec = Container { name: name.to_owned(), role: self.role, ..Container::default() };
         self.state.containers.push(ContainerState { spec, ..ContainerState::default() });
         self.place = Place::Container;
     }
 
-    pub fn pod(&mut self) -> &mut PodSpec {
-        self.state.object.pod.get_or_insert_default()
+    /// Files the lines that follow under `key`.
+    pub fn start_key(&mut self, key: &str, value: &str) {
+        self.key = if self.in_template && key == "Labels" { "Pod Template Labels" } else { key }.to_owned();
+        self.printed.push(&self.key, value);
+    }
+
+    /// Reads what is particular to the object's kind, which must be known by now.
+    pub fn into_state(mut self) -> State {
+        let containers = &mut self.state.containers;
+        containers.retain(|container| container.spec.role != Role::Ephemeral);
+        // `describe` does not print `restartPolicy`, but only a sidecar runs on once a main container has started.
+        let stage = |container: &ContainerState| container.now.as_ref().map(|now| now.stage);
+        if containers
+            .iter()
+            .any(|container| container.spec.role == Role::Main && stage(container) == Some(Stage::Running))
+        {
+            let unfinished =
+                |container: &&mut ContainerState| stage(container).is_some_and(|stage| stage != Stage::Terminated);
+            let sidecars =
+                containers.iter_mut().filter(|container| container.spec.role == Role::Init).filter(unfinished);
+            sidecars.for_each(|container| container.spec.role = Role::Sidecar);
+        }
+        self.printed.containers = containers.iter().map(|container| container.spec.clone()).collect();
+        self.state.object.labels = self.printed.labels("Labels");
+        self.state.read(Format::Description(&self.printed));
+        self.state
     }
 
     /// The message that was read last.
@@ -110,12 +140,15 @@ impl Sheet {
         if let Some((kind, _)) = kind {
             self.state.kind.get_or_insert_with(|| (*kind).to_owned());
         }
-        (self.read_condition(key, value, at))
+        let of_part = (self.read_condition(key, value, at))
             .or_else(|| self.read_status(key, value, at))
-            .or_else(|| self.read_container(key, value, at))
-            .or_else(|| self.read_structure(key, value))
-            .or_else(|| self.read_field(key, value, at))
-            .or(kind.map(|_| Section::Other))
+            .or_else(|| self.read_container(key, value, at));
+        if of_part.is_some() {
+            self.key.clear();
+            return of_part;
+        }
+        self.start_key(key, value);
+        self.read_structure(key, value).or_else(|| self.read_field(key, value, at)).or(kind.map(|_| Section::Other))
     }
 
     /// A custom resource's conditions, one key a line in alphabetical order.
@@ -166,7 +199,11 @@ impl Sheet {
     fn read_structure(&mut self, key: &str, value: &str) -> Option<Section> {
         let (place, section) = match key {
             "Containers" | "Init Containers" | "Ephemeral Containers" => {
-                self.in_init_containers = key == "Init Containers";
+                self.role = match key {
+                    "Init Containers" => Role::Init,
+                    "Ephemeral Containers" => Role::Ephemeral,
+                    _ => Role::Main,
+                };
                 if !self.in_template {
                     self.state.kind.get_or_insert_with(|| "Pod".to_owned());
                 }
@@ -181,10 +218,8 @@ impl Sheet {
             "Spec" => (Place::Object, Section::Spec),
             "Volume Claims" => (Place::Object, Section::ClaimTemplates),
             "Volumes" | "Metadata" | "Source" | "Subsets" => (Place::Object, Section::Volumes),
-            "Labels" => (Place::Object, Section::Labels),
-            "Node-Selectors" => (Place::Object, Section::NodeSelector),
-            "Tolerations" => (Place::Object, Section::Tolerations),
-            "Taints" => (Place::Object, Section::Taints),
+            "Labels" | "Node-Selectors" => (Place::Object, Section::Labels),
+            "Taints" | "Tolerations" => (Place::Object, Section::Taints),
             "Allocatable" => (Place::Object, Section::Allocatable),
             "Annotations"
             | "Addresses"
@@ -203,7 +238,6 @@ impl Sheet {
             _ => return None,
         };
         self.place = place;
-        self.read_entry(section, value);
         Some(section)
     }
 
@@ -217,7 +251,7 @@ impl Sheet {
             // `describe events` gives an event's own name, which is no object's.
             "Kind" if value == "Event" => state.name = None,
             "Kind" => state.kind = owned(value),
-            "Node" => object.node = value.split('/').next().and_then(owned),
+            "Node" => state.node = value.split('/').next().and_then(owned),
             "Status" => {
                 (state.phase, state.phase_at) = (word(value).0.to_owned(), Some(at));
                 state.deleting = state.phase == "Terminating";
@@ -227,41 +261,18 @@ impl Sheet {
                 state.message = value.to_owned();
                 return Some(Section::Message);
             }
-            "IP" => object.address = owned(value),
             "Controlled By" => object.owner = slashed.map(|(kind, name)| ObjectRef::new(kind, None, name)),
             "CreationTimestamp" => object.created = values::time(value),
-            "Service Account" => self.pod().service_account = owned(value),
-            "Selector" => object.selector = labels(value),
             "Replicas" => {
-                object.replicas = values::count_of(value, "desired");
-                state.ready = values::count_of(value, "available");
-                state.updated = values::count_of(value, "updated");
-                if value.contains("current") {
-                    state.kind.get_or_insert_with(|| "ReplicaSet".to_owned());
-                }
-            }
-            "Desired Number of Nodes Scheduled" => object.replicas = value.parse().ok(),
-            "Number of Nodes Scheduled with Available Pods" => state.ready = value.parse().ok(),
-            "Port" => object.ports.extend(values::port(value).map(|port| ServicePort { port, target: None })),
-            "TargetPort" => {
-                object.ports.last_mut().into_iter().for_each(|p| p.target = slashed.and_then(|(n, _)| owned(n)))
-            }
-            "Endpoints" => {
-                // An address is shown without a port when no pod has the target port's name.
-                let is_usable = given(value).is_some() && (value.contains(':') || object.ports.is_empty());
-                object.has_endpoints = Some(object.has_endpoints == Some(true) || is_usable);
-            }
-            "Unschedulable" => object.cordoned = Some(value == "true"),
-            "StorageClass" => object.class = Some(given(value).unwrap_or_default().to_owned()),
-            "Volume" => object.volume = owned(value),
-            "Claim" => {
-                object.refers_to = slashed.map(|(ns, name)| ObjectRef::new("PersistentVolumeClaim", Some(ns), name))
+                let kinds = [("updated", "Deployment"), ("current", "ReplicaSet"), ("total", "StatefulSet")];
+                let kind = kinds.into_iter().find(|(word, _)| value.contains(word));
+                state.kind = state.kind.take().or(kind.map(|(_, kind)| kind.to_owned()));
             }
             "Capacity" if value.is_empty() => return Some(Section::Other),
-            "Capacity" => object.size = owned(value).filter(|size| size != "0"),
-            "Access Modes" => object.access_modes = value.split_terminator(',').map(access_mode).collect(),
-            "Provisioner" => object.provisioner = owned(value),
-            "VolumeBindingMode" => object.binds_at_once = Some(value == "Immediate"),
+            // These are known to have no lines under them. Each kind takes its own from `printed`.
+            "IP" | "Service Account" | "Selector" | "Port" | "TargetPort" | "Endpoints" | "Unschedulable" => {}
+            "StorageClass" | "Volume" | "Claim" | "Capacity" | "Access Modes" | "Provisioner" | "VolumeBindingMode" => {
+            }
             "Priority"
             | "Priority Class Name"
             | "Start Time"
@@ -288,52 +299,42 @@ impl Sheet {
     /// Takes in a line of a section. Returns whether it has the shape of that section's lines.
     pub fn read_entry(&mut self, section: Section, text: &str) -> bool {
         let pair = text.split_once(':').filter(|(key, _)| !key.contains(' ')).map(|(key, value)| (key, value.trim()));
-        let label = labels(text).filter(|_| !text.contains(' '));
         let amount = pair.filter(|(_, amount)| amount.starts_with(|c: char| c.is_ascii_digit()));
-        let amount = amount.map(|(resource, amount)| (resource.to_owned(), amount.to_owned()));
-        let is_taint =
-            text.contains(":No") || text.contains(":Prefer") || text.contains("op=Exists") || label.is_some();
-        let taint = values::taint(text).filter(|_| is_taint);
+        let owned_amount = || amount.map(|(resource, amount)| (resource.to_owned(), amount.to_owned()));
+        let is_label = || !text.contains(' ') && labels(text).is_some();
         let container = self.state.containers.last_mut().map(|container| &mut container.spec);
-        match (section, container) {
-            (Section::Labels, _) if label.is_some() => {
-                let known = if self.in_template { &mut self.pod().labels } else { &mut self.state.object.labels };
-                known.get_or_insert_default().extend(label.into_iter().flatten());
+        let fits = match (section, container) {
+            (Section::Limits, Some(container)) => {
+                container.limits.extend(owned_amount());
+                amount.is_some()
             }
-            (Section::NodeSelector, _) if label.is_some() => {
-                self.pod().node_selector.extend(label.into_iter().flatten())
+            (Section::Requests, Some(container)) => {
+                container.requests.extend(owned_amount());
+                amount.is_some()
             }
-            (Section::Tolerations, _) if is_taint => self.pod().tolerations.get_or_insert_default().extend(taint),
-            (Section::Taints, _) if is_taint => self.state.object.taints.get_or_insert_default().extend(taint),
-            (Section::Allocatable, _) if amount.is_some() => self.state.object.allocatable.extend(amount),
-            (Section::Limits, Some(container)) if amount.is_some() => container.limits.extend(amount),
-            (Section::Requests, Some(container)) if amount.is_some() => container.requests.extend(amount),
             (Section::Script, Some(container)) => {
                 container.note_argument(text);
-                return text.starts_with('-');
+                text.starts_with('-')
             }
-            (Section::Environment, Some(container)) => match pair.filter(|(key, _)| !matches!(*key, "Error" | "error"))
-            {
-                Some((variable, value)) => container.note_variable(variable, value),
-                None => return false,
-            },
-            (Section::Volumes, _) => match pair {
-                Some(("ClaimName", claim)) => self.pod().claims.push(claim.to_owned()),
-                Some(("Addresses", addresses)) => {
-                    let ready = &mut self.state.object.has_endpoints;
-                    *ready = Some(*ready == Some(true) || given(addresses).is_some());
-                }
-                _ => return false,
-            },
+            (Section::Environment, Some(container)) => {
+                let variable = pair.filter(|(key, _)| !matches!(*key, "Error" | "error"));
+                variable.inspect(|(name, value)| container.note_variable(name, value)).is_some()
+            }
+            (Section::Labels, _) => is_label(),
+            (Section::Taints, _) => {
+                [":No", ":Prefer", "op=Exists"].iter().any(|part| text.contains(part)) || is_label()
+            }
+            (Section::Allocatable, _) => amount.is_some(),
+            (Section::Volumes, _) => matches!(pair, Some(("ClaimName" | "Addresses", _))),
             (Section::ClaimTemplates, _) => {
-                return values::add_to_claim_templates(&mut self.state.object.claim_templates, text).is_some();
+                matches!(key_value(text), Some(("Name" | "StorageClass" | "Capacity" | "Access Modes", _)))
             }
-            (Section::Quota, _) => match values::quota_use(text) {
-                Some(used) => self.state.object.quota.push(used),
-                None => return false,
-            },
-            _ => return false,
+            (Section::Quota, _) => Usage::parse(text).is_some(),
+            _ => false,
+        };
+        if !self.key.is_empty() && (fits || section == Section::Other) {
+            self.printed.push(&self.key, text);
         }
-        true
+        fits
     }
 }

@@ -1,21 +1,13 @@
 //! The values that `kubectl describe` prints in a form of its own.
 
-use crate::cluster::object::{ClaimTemplate, Port, Probe, ProbeMethod, ProbeRole, QuotaUse, Taint};
+use crate::cluster::container::{Probe, ProbeMethod, ProbeRole};
 use crate::kubectl::condition::{Condition, is_status};
-use crate::kubectl::text::{access_mode, given, is_camel_case, key_value, owned, word};
+use crate::kubectl::text::{is_camel_case, word};
 use crate::logs::clock;
 use crate::model::Stamp;
 
 pub(super) fn time(value: &str) -> Option<Stamp> {
     clock::dated(value).map(|(time, _)| time)
-}
-
-/// `8080/TCP`, `8080/TCP (http)` or `http  80/TCP`.
-pub(super) fn port(value: &str) -> Option<Port> {
-    let words = || value.split_ascii_whitespace();
-    let (number, protocol) = words().find_map(|word| word.split_once('/'))?;
-    let name = words().find(|word| !word.contains('/')).and_then(|name| owned(name.trim_matches(['(', ')'])));
-    Some(Port { number: number.parse().ok()?, protocol: protocol.to_owned(), name })
 }
 
 /// `http-get http://:8080/healthz delay=0s timeout=1s period=10s #success=1 #failure=3`
@@ -42,28 +34,6 @@ pub(super) fn probe(role: ProbeRole, value: &str) -> Option<Probe> {
         period: setting("period=")?,
         failures: setting("#failure=").or_else(|| setting("failureThreshold="))?,
     })
-}
-
-/// `key=value:NoSchedule`, or a toleration such as `key:NoExecute op=Exists for 300s`.
-pub(super) fn taint(value: &str) -> Option<Taint> {
-    let (first, _) = word(given(value)?);
-    let first = if first == "op=Exists" { "" } else { first };
-    let (pair, effect) = first.split_once(':').unwrap_or((first, ""));
-    let (key, wanted) = pair.split_once('=').unwrap_or((pair, ""));
-    let value = (!value.contains("op=Exists")).then(|| wanted.to_owned());
-    Some(Taint { key: key.to_owned(), value, effect: effect.to_owned() })
-}
-
-/// `2 desired | 2 updated | 3 total | 1 available`: the number before a word.
-pub(super) fn count_of(value: &str, what: &str) -> Option<u64> {
-    value.split(['|', '/']).find_map(|part| part.trim().strip_suffix(what)?.trim().parse().ok())
-}
-
-/// `pods  2  2`
-pub(super) fn quota_use(row: &str) -> Option<QuotaUse> {
-    let [resource, used, hard] = row.split_ascii_whitespace().collect::<Vec<_>>()[..] else { return None };
-    let are_amounts = [used, hard].iter().all(|amount| amount.starts_with(|c: char| c.is_ascii_digit()));
-    are_amounts.then(|| QuotaUse { resource: resource.to_owned(), used: used.to_owned(), hard: hard.to_owned() })
 }
 
 /// `Ready  False  [times]  [Reason  message]`, or cmctl's `Ready: False, Reason: X, Message: y`.
@@ -97,17 +67,4 @@ pub(super) fn condition(row: &str) -> Option<Condition> {
         since,
         ..Condition::default()
     })
-}
-
-/// Takes in a line under a StatefulSet's `Volume Claims`.
-pub(super) fn add_to_claim_templates(templates: &mut Vec<ClaimTemplate>, text: &str) -> Option<()> {
-    match key_value(text)? {
-        ("Name", name) => templates.push(ClaimTemplate { name: name.to_owned(), ..ClaimTemplate::default() }),
-        ("Capacity", size) => templates.last_mut()?.size = Some(size.to_owned()),
-        ("Access Modes", modes) => {
-            templates.last_mut()?.access_modes = modes.trim_matches(['[', ']']).split(' ').map(access_mode).collect();
-        }
-        _ => return None,
-    }
-    Some(())
 }

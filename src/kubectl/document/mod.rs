@@ -1,37 +1,41 @@
 //! Objects, lists and fragments of them in JSON and YAML.
 
+mod containers;
 mod json;
+mod json_value;
 mod object;
-mod pod;
 mod regular_yaml;
-mod value;
 mod yaml;
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(super) use json::JsonReader;
 use serde_json::Value;
-use value::Fields;
 pub(super) use yaml::YamlReader;
 
-use super::Output;
-use super::context::{Context, note_listing};
-use crate::cluster::Scope;
-use crate::model::Location;
-use crate::model::object::LONGEST_NAME;
+use super::context::{Context, kind_named};
+use super::{LARGEST_OBJECT, Output};
+use crate::cluster::fields::Fields;
+use crate::cluster::{Form, Listing, Scope};
+use crate::logs::clock;
+use crate::model::{Location, Stamp};
 
-/// The most of one object that is kept, once the parts of no interest are left out.
-const LARGEST_ITEM: usize = 2 * 1024 * 1024;
-/// What its parsed tree may take, which is far more than its text: each map a whole node, and each value a few words.
-const LARGEST_TREE: usize = 8 << 20;
-const MAP_WEIGHT: usize = 640;
-const VALUE_WEIGHT: usize = 96;
+fn time(value: &Value, key: &str) -> Option<Stamp> {
+    clock::iso(value.text(key)).map(|(time, _)| time)
+}
 
-/// Threads take turns to hold a large tree, until the guard is dropped.
-fn turn_for(tree_weight: usize) -> Option<MutexGuard<'static, ()>> {
-    static TURN: Mutex<()> = Mutex::new(());
-    (tree_weight > LARGEST_TREE / 8).then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
+/// The kind of a list's items and its scope, if the list says so itself.
+///
+/// kubectl's own lists are all just a `List`. A `PodList`, or one with a link, comes from a collector.
+fn declared_by(list: &Value) -> Option<(String, Option<Scope>)> {
+    let link = list.get("selfLink").unwrap_or(list.at("metadata").at("selfLink")).as_str().unwrap_or_default();
+    let (resource, scope) = match link.rsplit('/').collect::<Vec<_>>()[..] {
+        [resource, namespace, "namespaces", ..] => (resource, Some(Scope::Namespace(namespace.to_owned()))),
+        [resource, _, ..] => (resource, Some(Scope::Everywhere)),
+        _ => ("", None),
+    };
+    let kind = list.text("kind").strip_suffix("List").filter(|kind| !kind.is_empty());
+    Some((kind.map(str::to_owned).or_else(|| kind_named(resource))?, scope))
 }
 
 /// Keys whose values are large, secret or both, and are never parsed.
@@ -52,7 +56,6 @@ fn is_skipped(key: &str) -> bool {
             | "valueFrom"
             | "nodeInfo"
             | "groups"
-            | "rules"
             | "history"
             | "users"
             | "clusters"
@@ -82,52 +85,53 @@ impl Items {
         Self { context, ..Self::default() }
     }
 
-    /// Returns whether it is an object or a recognisable part of one.
-    fn read(&mut self, item: &Value, list_kind: Option<&str>, at: Location, out: &mut dyn Output) -> bool {
-        const MOST_SEEN: usize = 10_000;
-        let kind = list_kind.and_then(|kind| kind.strip_suffix("List")).filter(|kind| !kind.is_empty());
+    /// Returns whether it is an object or a recognisable part of one. `kind` is that of its list's items.
+    fn read(&mut self, item: &Value, kind: Option<&str>, at: Location, out: &mut dyn Output) -> bool {
         let Some(found) = object::read(item, kind, &self.context, at, out) else { return false };
-        let is_real = |name: &String| name.len() <= LONGEST_NAME;
-        if self.seen.len() < MOST_SEEN && found.kind.iter().chain(&found.namespace).all(is_real) {
-            self.seen.extend(found.kind.map(|kind| (kind, found.namespace)));
-        }
+        self.seen.extend(found.kind.map(|kind| (kind, found.namespace)));
         true
     }
 
     /// Reads a whole document, less the items that were read one by one.
     fn read_root(&mut self, root: &Value, complete: bool, at: Location, out: &mut dyn Output) -> bool {
-        let kind = root.text("kind");
-        let is_list = (kind.ends_with("List") || self.has_items) && root.get("items").is_some();
+        let (kind, declared) = (root.text("kind"), declared_by(root));
+        let is_list = (kind.ends_with("List") || declared.is_some() || self.has_items) && root.get("items").is_some();
         if !is_list {
             // A watch event wraps its object.
             let wrapped = root.get("object").filter(|_| matches!(root.text("type"), "ADDED" | "MODIFIED"));
             return self.read(wrapped.unwrap_or(root), None, at, out);
         }
         // `logtriage cluster` dates its lists, which gives the age of objects that nothing has touched since.
-        out.inventory().add_time(root.at("metadata").time("collectedAt"));
+        out.inventory().add_time(time(root.at("metadata"), "collectedAt"));
         for item in root.list("items") {
-            self.read(item, Some(kind), at, out);
+            self.read(item, declared.as_ref().map(|(kind, _)| &**kind), at, out);
         }
         // A list says what it is after its items in YAML, so one that does not may have been cut.
-        if complete
-            && !self.partial
-            && (!kind.is_empty() || root.has("metadata"))
-            && root.at("metadata").text("continue").is_empty()
-        {
-            self.note_listings(kind, at, out);
+        let is_whole = complete && !self.partial && (!kind.is_empty() || declared.is_some() || root.has("metadata"));
+        if is_whole && root.at("metadata").text("continue").is_empty() && root.text("continue").is_empty() {
+            self.note_listings(declared, at, out);
         }
         true
     }
 
-    fn note_listings(&self, list_kind: &str, at: Location, out: &mut dyn Output) {
-        let declared = list_kind.strip_suffix("List").filter(|kind| !kind.is_empty()).or(self.context.kind.as_deref());
+    fn note_listings(&self, declared: Option<(String, Option<Scope>)>, at: Location, out: &mut dyn Output) {
+        let mut note =
+            |kind: &str, scope, form| out.inventory().add_listing(Listing::new(kind, scope, form, at.source));
         if let Some(scope) = &self.context.scope {
-            for kind in self.seen.iter().map(|(kind, _)| &**kind).chain(declared) {
-                note_listing(kind, scope.clone(), false, at, out);
+            let named = declared.as_ref().map(|(kind, _)| kind).or(self.context.kind.as_ref());
+            for kind in self.seen.iter().map(|(kind, _)| kind).chain(named) {
+                note(kind, Some(scope.clone()), Form::Complete);
             }
         } else if !self.context.has_command {
+            let form = if declared.is_some() { Form::Complete } else { Form::Document };
             for (kind, namespace) in &self.seen {
-                note_listing(kind, namespace.clone().map_or(Scope::Unnamed, Scope::Namespace), false, at, out);
+                note(kind, Some(namespace.clone().map_or(Scope::Unnamed, Scope::Namespace)), form);
+            }
+            // Items of another shape than their list's kind were not read as that kind.
+            if let Some((kind, scope)) = declared.filter(|(kind, scope)| {
+                self.seen.iter().all(|(seen, _)| seen == kind) && (scope.is_some() || !self.has_items)
+            }) {
+                note(&kind, scope, form);
             }
         }
     }
@@ -135,9 +139,9 @@ impl Items {
     fn note_too_large(&mut self, at: Location, out: &mut dyn Output) {
         self.partial = true;
         out.incomplete(&format!(
-            "the object at line {} is larger than {} MiB, or has too many values, and was not read",
+            "the object at line {} is larger than {} MiB, and was not read",
             at.line,
-            LARGEST_ITEM >> 20
+            LARGEST_OBJECT >> 20
         ));
     }
 }

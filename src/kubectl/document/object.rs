@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::pod;
-use super::value::{Fields, scalar};
-use crate::cluster::object::{ClaimTemplate, Detail, Object, QuotaUse, ServicePort};
+use super::{containers, time};
+use crate::cluster::fields::Fields;
+use crate::cluster::kinds::Format;
+use crate::cluster::{Detail, Object};
 use crate::kubectl::Output;
 use crate::kubectl::condition::Condition;
 use crate::kubectl::context::Context;
 use crate::kubectl::event::{Event, container_in};
 use crate::kubectl::state::State;
-use crate::kubectl::text::{access_mode, owned};
 use crate::model::{Location, ObjectRef};
 
 /// The kind and namespace of what was read.
@@ -69,7 +69,7 @@ fn as_status(fragment: &Value) -> Option<Value> {
     }
 }
 
-/// Gives the records and facts of an item. `None` if it is not Kubernetes' and said nothing.
+/// Gives the records of an item, and adds it to the inventory. `None` if it is not Kubernetes' and said nothing.
 pub(super) fn read(
     item: &Value,
     kind: Option<&str>,
@@ -103,7 +103,7 @@ pub(super) fn read(
         deleting: metadata.has("deletionTimestamp"),
         object: Object {
             detail: Detail::Document,
-            created: metadata.time("creationTimestamp"),
+            created: time(metadata, "creationTimestamp"),
             owner: owner.map(|owner| ObjectRef::new(owner.text("kind"), None, owner.text("name"))),
             labels: is_object.then(|| metadata.map("labels")),
             at,
@@ -112,8 +112,12 @@ pub(super) fn read(
         ..State::default()
     };
     add_status(status, at, &mut state);
-    add_spec(item, status, at, &mut state);
+    if matches!(kind, Some("Pod") | None) {
+        (state.node, state.containers) =
+            (item.at("spec").scalar("nodeName"), containers::read(item.at("spec"), status, at));
+    }
     state.identify(context);
+    state.read(Format::Document(item));
     let found = Found { kind: state.kind.clone(), namespace: state.namespace.clone() };
     let is_recognised = is_object || !state.conditions.is_empty() || !state.containers.is_empty();
     // A manifest is what someone wants to exist, which is not evidence that it does.
@@ -135,10 +139,10 @@ fn is_blank(status: &Value) -> bool {
 fn event(item: &Value, at: Location) -> Event {
     let about = item.get("involvedObject").unwrap_or(item.at("regarding"));
     let source = item.get("source").unwrap_or(item.at("deprecatedSource"));
-    let first_of = |keys: &[&str]| keys.iter().find_map(|key| item.time(key));
+    let first_of = |keys: &[&str]| keys.iter().find_map(|key| time(item, key));
     let first_time = first_of(&["firstTimestamp", "deprecatedFirstTimestamp", "eventTime"]);
     let last_time =
-        item.at("series").time("lastObservedTime").or(first_of(&["lastTimestamp", "deprecatedLastTimestamp"]));
+        time(item.at("series"), "lastObservedTime").or(first_of(&["lastTimestamp", "deprecatedLastTimestamp"]));
     let namespace = about.scalar("namespace");
     Event {
         warning: item.text("type") != "Normal",
@@ -148,14 +152,13 @@ fn event(item: &Value, at: Location) -> Event {
         namespace,
         node: source.scalar("host"),
         container: container_in(about.text("fieldPath")),
-        time: last_time.or(first_time).or(item.at("metadata").time("creationTimestamp")),
+        time: last_time.or(first_time).or(time(item.at("metadata"), "creationTimestamp")),
         first_time,
-        repeats: item
-            .at("series")
-            .number("count")
-            .or(item.number("count"))
-            .or(item.number("deprecatedCount"))
-            .unwrap_or(0),
+        // Which of these counts the repeats depends on the API that wrote the event; the others are absent, 0 or stale.
+        repeats: [item.at("series").number("count"), item.number("count"), item.number("deprecatedCount")]
+            .into_iter()
+            .flatten()
+            .fold(1, u64::max),
         at,
         ..Event::default()
     }
@@ -185,7 +188,7 @@ fn add_status(status: &Value, at: Location, state: &mut State) {
             status: if condition.has("status") { condition_status(condition) } else { "True" }.to_owned(),
             reason: condition.text("reason").to_owned(),
             message: condition.text("message").to_owned(),
-            since: condition.time("lastTransitionTime"),
+            since: time(condition, "lastTransitionTime"),
             at,
         });
     }
@@ -195,92 +198,5 @@ fn add_status(status: &Value, at: Location, state: &mut State) {
     state.phase = status.first_text(&["phase", "state"]).to_owned();
     if !message.is_empty() || status.has("reason") {
         (state.reason, state.message) = (status.text("reason").to_owned(), message.to_owned());
-    }
-}
-
-fn add_spec(item: &Value, status: &Value, at: Location, state: &mut State) {
-    let spec = item.at("spec");
-    let object = &mut state.object;
-    match state.kind.as_deref() {
-        Some("Pod") | None => {
-            object.pod = spec.has("containers").then(|| Box::new(pod::spec(spec)));
-            object.node = spec.scalar("nodeName");
-            // A pod on the host's network has its node's address.
-            object.address = status.scalar("podIP").filter(|_| spec.at("hostNetwork") != true);
-            state.containers = pod::containers(spec, status, at);
-        }
-        Some(kind @ ("Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "ReplicationController" | "Job")) => {
-            let template = spec.at("template");
-            let mut pod = pod::spec(template.at("spec"));
-            pod.labels = Some(template.at("metadata").map("labels"));
-            object.pod = template.is_object().then(|| Box::new(pod));
-            state.containers = pod::containers(template.at("spec"), &Value::Null, at);
-            object.claim_templates = spec.list("volumeClaimTemplates").iter().map(claim_template).collect();
-            if kind != "Job" && !is_blank(status) {
-                object.replicas = spec.number("replicas").or(status.number("desiredNumberScheduled"));
-                state.ready = status.number("readyReplicas").or(status.number("numberReady")).or(Some(0));
-                state.updated = (kind == "Deployment").then(|| status.number("updatedReplicas").unwrap_or(0));
-            }
-        }
-        Some("Service") => {
-            object.address = owned(spec.text("clusterIP"));
-            object.selector = spec.is_object().then(|| spec.map("selector"));
-            let port = |port: &Value| {
-                Some(ServicePort {
-                    port: pod::port(port, "port")?,
-                    target: port.scalar("targetPort").or(port.scalar("port")),
-                })
-            };
-            object.ports = spec.list("ports").iter().filter_map(port).collect();
-        }
-        Some("Endpoints") => {
-            object.has_endpoints = Some(item.list("subsets").iter().any(|subset| !subset.list("addresses").is_empty()));
-        }
-        Some("APIService") => {
-            let service = spec.at("service");
-            object.refers_to =
-                service.scalar("name").map(|name| ObjectRef::new("Service", Some(service.text("namespace")), &name));
-        }
-        Some("Node") => {
-            object.cordoned = Some(spec.at("unschedulable") == true);
-            object.taints = Some(spec.list("taints").iter().map(pod::taint).collect());
-            object.allocatable = status.map("allocatable");
-        }
-        Some("PersistentVolume" | "PersistentVolumeClaim") => {
-            let holder = spec.at("claimRef");
-            object.class = Some(spec.text("storageClassName").to_owned());
-            object.size =
-                spec.at("capacity").scalar("storage").or(spec.at("resources").at("requests").scalar("storage"));
-            object.access_modes = access_modes(spec);
-            object.selector = Some(spec.at("selector").map("matchLabels"));
-            object.volume = spec.scalar("volumeName");
-            object.refers_to = holder
-                .scalar("name")
-                .map(|name| ObjectRef::new("PersistentVolumeClaim", Some(holder.text("namespace")), &name));
-        }
-        Some("StorageClass") => {
-            object.provisioner = item.scalar("provisioner");
-            object.binds_at_once = item.scalar("volumeBindingMode").map(|mode| mode == "Immediate");
-        }
-        Some("ResourceQuota") => {
-            let usage = |(resource, hard): (String, String)| {
-                Some(QuotaUse { used: status.at("used").scalar(&resource)?, resource, hard })
-            };
-            object.quota = status.map("hard").into_iter().filter_map(usage).collect();
-        }
-        Some(_) => {}
-    }
-}
-
-fn access_modes(spec: &Value) -> Vec<String> {
-    spec.list("accessModes").iter().filter_map(scalar).map(|mode| access_mode(&mode)).collect()
-}
-
-fn claim_template(template: &Value) -> ClaimTemplate {
-    let spec = template.at("spec");
-    ClaimTemplate {
-        name: template.at("metadata").text("name").to_owned(),
-        size: spec.at("resources").at("requests").scalar("storage"),
-        access_modes: access_modes(spec),
     }
 }

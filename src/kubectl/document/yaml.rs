@@ -2,12 +2,10 @@
 
 use serde_json::Value;
 
-use super::{
-    Items, LARGEST_ITEM, LARGEST_TREE, MAP_WEIGHT, VALUE_WEIGHT, is_inventory, is_skipped, regular_yaml, turn_for,
-};
+use super::{Items, is_inventory, is_skipped, regular_yaml};
 use crate::kubectl::context::Context;
 use crate::kubectl::text::{Held, indent, is_camel_case};
-use crate::kubectl::{Block, Output, Step, TextLine};
+use crate::kubectl::{Block, LARGEST_OBJECT, Output, Step, TextLine};
 use crate::model::Location;
 
 /// The lines of a fragment that are kept, in case it is not Kubernetes' after all.
@@ -18,8 +16,6 @@ const MOST_HELD: usize = 400;
 struct Piece {
     text: String,
     at: Location,
-    /// Of its block style. The full parser has a limit of its own, for flow style.
-    tree_weight: usize,
     too_large: bool,
     /// Where its own `status:` starts.
     status: Option<usize>,
@@ -71,7 +67,7 @@ fn parse_fully(text: &str) -> Result<Value, serde_saphyr::Error> {
         strict_booleans: true,
         duplicate_keys: serde_saphyr::options::DuplicateKeyPolicy::LastWins,
         with_snippet: false,
-        budget: serde_saphyr::budget! { max_depth: 64, max_aliases: 100, max_anchors: 100, max_nodes: 60_000, max_total_scalar_bytes: 2 * LARGEST_ITEM, },
+        budget: serde_saphyr::budget! { max_depth: 64, max_aliases: 100, max_anchors: 100, max_nodes: 1_000_000, max_total_scalar_bytes: 2 * LARGEST_OBJECT, },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 5_000, },
     };
     serde_saphyr::from_str_with_options(text, options)
@@ -88,16 +84,11 @@ fn with_first_line_aligned(text: &str) -> Option<String> {
 
 impl Piece {
     fn push(&mut self, line: &str) {
-        self.too_large |= self.text.len() + line.len() > LARGEST_ITEM || self.tree_weight > LARGEST_TREE;
+        self.too_large |= self.text.len() + line.len() > LARGEST_OBJECT;
         if !self.too_large {
             self.text.push_str(line);
             self.text.push('\n');
         }
-    }
-
-    /// Flow style is not weighed, so long text may be heavy too.
-    fn likely_weight(&self) -> usize {
-        self.tree_weight + 32 * self.text.len()
     }
 
     /// Mends what pasting and cutting do to a document.
@@ -157,7 +148,6 @@ impl YamlReader {
         if piece.too_large {
             return self.items.note_too_large(piece.at, out);
         }
-        let _turn = turn_for(piece.likely_weight());
         match piece.parse() {
             Some(value) => self.items.has_items |= self.items.read(value.get(0).unwrap_or(&value), None, piece.at, out),
             None => self.note_invalid(piece.at, out),
@@ -219,8 +209,6 @@ impl YamlReader {
                 piece.status = Some(piece.text.len());
             }
         }
-        let maps = usize::from(item.is_some() && !key.is_empty()) + usize::from(value.is_empty());
-        self.item.as_mut().unwrap_or(&mut self.root).tree_weight += VALUE_WEIGHT + maps * MAP_WEIGHT;
         let is_script = self.in_spec && value.starts_with(['|', '>']);
         if is_skipped(key) || is_script || (self.in_status && is_inventory(key)) {
             let owner = if key.is_empty() { column } else { key_column };
@@ -286,7 +274,6 @@ impl Block for YamlReader {
         if self.root.too_large {
             return self.items.note_too_large(at, out);
         }
-        let _turn = turn_for(self.root.likely_weight());
         let root = self.root.parse();
         // A list's `kind` comes after its items, so a list that has one is whole.
         let is_object = root.as_ref().is_some_and(|root| self.items.read_root(root, true, at, out));

@@ -1,12 +1,16 @@
 //! Rows whose shape is enough to know them without a header.
 
-use crate::cluster::object::Object;
+use crate::cluster::Object;
+use crate::cluster::kinds::Kind;
+use crate::cluster::kinds::api_service::ApiService;
+use crate::cluster::kinds::node::Node;
+use crate::cluster::kinds::pod::Pod;
+use crate::cluster::printed::reference;
 use crate::kubectl::condition::Condition;
 use crate::kubectl::state::State;
 use crate::kubectl::text::{fraction, is_camel_case, owned, word};
 use crate::logs::clock;
 use crate::logs::command::is_name;
-use crate::model::ObjectRef;
 
 /// The name, and the rest of the row.
 fn named<'a>(text: &'a str, prefix: &str) -> Option<(&'a str, &'a str)> {
@@ -51,23 +55,24 @@ fn pod(namespace: Option<&str>, text: &str) -> Option<State> {
     if !is_camel_case(status.split(':').next()?) {
         return None;
     }
-    let mut object = Object { restarts: restarts.parse().ok(), ..Object::default() };
+    let mut pod = Pod { restarts: restarts.parse().ok(), ..Pod::default() };
     // `Complete 1/1` is a Job's row, and a row may be cut after its status, but prose is not a pod.
-    if ready > wanted || (object.restarts.is_none() && !restarts.is_empty()) {
+    if ready > wanted || (pod.restarts.is_none() && !restarts.is_empty()) {
         return None;
     }
     if let Some((ago, after)) = rest.trim_start().strip_prefix('(').and_then(|rest| rest.split_once(" ago)")) {
-        (object.restarted_ago, rest) = (clock::duration(ago), after);
+        (pod.restarted_ago, rest) = (clock::duration(ago), after);
     }
     let (age, rest) = word(rest);
     let (address, rest) = word(rest);
-    object.age = clock::duration(age);
+    let mut node = None;
     if address == "<none>" || address.parse::<std::net::IpAddr>().is_ok() {
-        object.address = owned(address);
-        object.node = owned(word(rest).0);
+        pod.address = owned(address);
+        node = owned(word(rest).0);
     }
     let phase = if status == "Running" && ready < wanted { "NotReady" } else { status };
-    Some(State { object, phase: phase.to_owned(), ready: Some(ready), ..state("Pod", namespace, name) })
+    let object = Object { age: clock::duration(age), kind: Kind::Pod(pod), ..Object::default() };
+    Some(State { object, node, phase: phase.to_owned(), shows_readiness: true, ..state("Pod", namespace, name) })
 }
 
 /// `v1beta1.metrics.k8s.io kube-system/metrics-server False (MissingEndpoints) 3d`
@@ -81,8 +86,7 @@ fn api_service(text: &str) -> Option<State> {
     }
     let reason = word(rest).0.strip_prefix('(').unwrap_or_default().trim_end_matches(')');
     let mut state = state("APIService", None, name);
-    state.object.refers_to =
-        service.split_once('/').map(|(namespace, name)| ObjectRef::new("Service", Some(namespace), name));
+    state.object.kind = Kind::ApiService(ApiService { service: reference("Service", service) });
     state.conditions.push(Condition {
         name: "Available".into(),
         status: status.into(),
@@ -99,7 +103,7 @@ fn node(text: &str) -> Option<State> {
     let ready = node_readiness(status)?;
     rest.split_ascii_whitespace().skip(1).take(2).find(|version| version.starts_with("v1."))?;
     let mut state = state("Node", None, name);
-    state.object.cordoned = Some(status.contains("SchedulingDisabled"));
+    state.object.kind = Kind::Node(Node::from_cells(Some(status), Some(word(rest).0)));
     state.conditions.push(Condition { name: "Ready".into(), status: ready.into(), ..Condition::default() });
     Some(state)
 }

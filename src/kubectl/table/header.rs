@@ -1,5 +1,6 @@
 //! A table's header, and how it cuts rows into cells.
 
+use crate::cluster::printed::Printed;
 use crate::kubectl::text::word;
 
 /// Titles that are several words long, for headers that have lost their alignment.
@@ -28,14 +29,14 @@ const MAY_BE_BLANK: &[&str] =
 const MOST_COLUMNS: usize = 40;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Header {
+pub(in crate::kubectl) struct Header {
     /// Each title, and the character at which it starts.
     columns: Vec<(String, usize)>,
     aligned: bool,
 }
 
 /// The cells of one row, by title.
-pub(super) struct Row<'a> {
+pub(in crate::kubectl) struct Row<'a> {
     header: &'a Header,
     cells: Vec<&'a str>,
 }
@@ -143,6 +144,12 @@ impl Header {
 }
 
 impl<'a> Row<'a> {
+    pub fn printed(&self) -> Printed {
+        let mut printed = Printed::default();
+        self.header.columns.iter().zip(&self.cells).for_each(|((title, _), cell)| printed.push(title, cell));
+        printed
+    }
+
     /// `None` if the table has no such column.
     pub fn cell(&self, title: &str) -> Option<&'a str> {
         self.cells.get(self.header.position(title)?).copied()

@@ -1,18 +1,18 @@
 //! The tables of `kubectl get`, `helm list` and `helm history`.
 
 mod bare;
-mod header;
+pub(super) mod header;
 mod row;
 
 use header::Header;
 
-use super::context::{Context, note_listing};
+use super::context::Context;
 use super::event::Event;
 use super::helm::{Release, status_named};
 use super::state::State;
 use super::text::{labels, word};
 use super::{Block, Output, Step, TextLine};
-use crate::cluster::Scope;
+use crate::cluster::{Form, Listing, Scope};
 use crate::logs::clock;
 use crate::logs::command::is_name;
 use crate::model::Location;
@@ -151,18 +151,16 @@ impl Table {
         Some(())
     }
 
-    /// What the table lists in full, and whether that is only presumed.
-    fn scope(&self, at_end: bool) -> Option<(Scope, bool)> {
+    /// What the table lists, unless it is known to list only a part.
+    fn scope(&self, at_end: bool) -> Option<(Scope, Form)> {
         if self.layout != Layout::Objects || self.rows == 0 || !(at_end || self.ended) {
             return None;
         }
         if self.context.has_command {
-            return self.context.scope.clone().map(|scope| (scope, false));
+            return self.context.scope.clone().map(|scope| (scope, Form::Complete));
         }
-        // One pod or Service is more likely to have been asked for by name than to be the only one.
-        let plausible = self.rows > 1 || !matches!(self.kind.as_deref(), Some("Pod" | "Service" | "Deployment"));
         let scope = if self.header.has("NAMESPACE") { Scope::Everywhere } else { Scope::Unnamed };
-        plausible.then_some((scope, true))
+        Some((scope, if self.at.line <= 1 { Form::File } else { Form::Pasted }))
     }
 }
 
@@ -191,8 +189,8 @@ impl Block for Table {
         if let Some(release) = self.latest.take() {
             release.emit(&self.context, out);
         }
-        if let (Some(kind), Some((scope, presumed))) = (&self.kind, self.scope(at_end)) {
-            note_listing(kind, scope, presumed, self.at, out);
+        if let (Some(kind), Some((scope, form))) = (&self.kind, self.scope(at_end)) {
+            out.inventory().add_listing(Listing::new(kind, Some(scope), form, self.at.source));
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use super::bare::node_readiness;
 use super::header::{Header, Row};
-use crate::cluster::object::{Port, QuotaUse, ServicePort};
+use crate::cluster::kinds::Format;
 use crate::kubectl::condition::{Condition, is_status};
 use crate::kubectl::context::kind_named;
 use crate::kubectl::event::{Event, object_in};
 use crate::kubectl::state::State;
-use crate::kubectl::text::{access_mode, fraction, given, labels, owned, word};
+use crate::kubectl::text::{fraction, given, labels, owned, word};
 use crate::logs::clock;
 use crate::logs::command::is_name;
 use crate::model::{Age, ObjectRef};
@@ -78,33 +78,13 @@ pub(super) fn state(row: &Row<'_>, kind: Option<&str>) -> Option<State> {
     state.object.labels = row.cell("LABELS").and_then(labels);
     state.phase = row.text(PHASES).to_owned();
     add_conditions(row, &mut state);
+    state.read(Format::Row(&row.printed()));
     match &*state.kind.clone().unwrap_or_default() {
-        "Pod" => state.object.node = row.cell("NODE").and_then(owned),
-        "Deployment" | "StatefulSet" | "ReplicaSet" | "ReplicationController" | "DaemonSet" => {
-            let counted = row.number("READY").or(row.number("AVAILABLE")).zip(row.number("DESIRED"));
-            (state.ready, state.object.replicas) = row.cell("READY").and_then(fraction).or(counted).unzip();
-            state.updated = row.number("UP-TO-DATE").filter(|_| state.kind.as_deref() == Some("Deployment"));
-        }
+        "Pod" => state.node = row.cell("NODE").and_then(owned),
         "Job" => add_job(row, &mut state),
-        "Service" => {
-            state.object.address = row.cell("CLUSTER-IP").and_then(owned);
-            state.object.selector = row.cell("SELECTOR").and_then(labels);
-            state.object.ports = row.text(&["PORT(S)"]).split(',').filter_map(service_port).collect();
-        }
-        "Endpoints" => state.object.has_endpoints = row.cell("ENDPOINTS").map(|cell| given(cell).is_some()),
         "Node" => {
             let status = std::mem::take(&mut state.phase);
-            state.object.cordoned = row.cell("STATUS").map(|_| status.contains("SchedulingDisabled"));
             state.conditions.extend(node_readiness(&status).map(|ready| condition("Ready", ready)));
-        }
-        "PersistentVolumeClaim" | "PersistentVolume" => add_storage(row, &mut state),
-        "StorageClass" => {
-            state.object.provisioner = row.cell("PROVISIONER").and_then(owned);
-            state.object.binds_at_once = row.cell("VOLUMEBINDINGMODE").map(|mode| mode == "Immediate");
-        }
-        "ResourceQuota" => {
-            let uses = ["REQUEST", "LIMIT"].into_iter().flat_map(|title| row.text(&[title]).split(','));
-            state.object.quota = uses.filter_map(quota_use).collect();
         }
         "HorizontalPodAutoscaler" if row.text(&["TARGETS"]).contains("<unknown>") => {
             state.message = format!("cannot read its metrics: {}", row.text(&["TARGETS"]));
@@ -155,32 +135,6 @@ fn add_job(row: &Row<'_>, state: &mut State) {
         status if done || status == "Complete" => state.conditions.push(condition("Complete", "True")),
         _ => {}
     }
-}
-
-fn add_storage(row: &Row<'_>, state: &mut State) {
-    let object = &mut state.object;
-    object.class = row.cell("STORAGECLASS").map(|class| given(class).unwrap_or_default().to_owned());
-    object.volume = row.cell("VOLUME").and_then(owned);
-    // A pending claim shows no size of its own.
-    object.size = row.cell("CAPACITY").filter(|size| *size != "0").and_then(owned);
-    object.access_modes =
-        given(row.text(&["ACCESS MODES"])).into_iter().flat_map(|m| m.split(',')).map(access_mode).collect();
-    let claim = row.text(&["CLAIM"]).split_once('/');
-    object.refers_to = claim.map(|(namespace, name)| ObjectRef::new("PersistentVolumeClaim", Some(namespace), name));
-}
-
-/// `80/TCP` or `80:31234/TCP`.
-fn service_port(text: &str) -> Option<ServicePort> {
-    let (numbers, protocol) = text.split_once('/')?;
-    let port = Port { number: numbers.split(':').next()?.parse().ok()?, protocol: protocol.to_owned(), name: None };
-    Some(ServicePort { port, target: None })
-}
-
-/// `pods: 2/2`.
-fn quota_use(text: &str) -> Option<QuotaUse> {
-    let (resource, amounts) = text.trim().split_once(": ")?;
-    let (used, hard) = amounts.split_once('/')?;
-    Some(QuotaUse { resource: resource.to_owned(), used: used.to_owned(), hard: hard.to_owned() })
 }
 
 /// An event in columns of the user's choosing.

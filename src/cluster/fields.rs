@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 
-use crate::cluster::object::Labels;
-use crate::logs::clock;
-use crate::model::Stamp;
+use super::Labels;
+use crate::model::ObjectRef;
 
-pub(super) trait Fields {
+pub(crate) trait Fields {
     fn at(&self, key: &str) -> &Value;
 
     fn text(&self, key: &str) -> &str {
@@ -27,12 +26,17 @@ pub(super) trait Fields {
         self.at(key).as_array().map_or(&[], Vec::as_slice)
     }
 
+    fn strings(&self, key: &str) -> Vec<String> {
+        self.list(key).iter().filter_map(scalar).collect()
+    }
+
     fn number(&self, key: &str) -> Option<u64> {
         self.at(key).as_u64()
     }
 
-    fn time(&self, key: &str) -> Option<Stamp> {
-        clock::iso(self.text(key)).map(|(time, _)| time)
+    /// The object whose `namespace` and `name` are under `key`.
+    fn reference(&self, key: &str, kind: &str) -> Option<ObjectRef> {
+        Some(ObjectRef::new(kind, Some(self.at(key).text("namespace")), &self.at(key).scalar("name")?))
     }
 
     fn has(&self, key: &str) -> bool {
@@ -53,7 +57,7 @@ impl Fields for Value {
     }
 }
 
-pub(super) fn scalar(value: &Value) -> Option<String> {
+pub(crate) fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) if !text.is_empty() => Some(text.clone()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
