@@ -72,7 +72,11 @@ impl Check {
         };
         let wins = |scanned: &Scanned| {
             let is_missing_data = signature.kind == Kind::MissingData && !scanned.tally.gaps.is_empty();
-            is_missing_data || winners(scanned).iter().any(|&id| database.signatures[id].id == signature.id)
+            // Rates are measured only when the report is made.
+            let is_measured = || pass.report(scanned).incidents.iter().any(|incident| incident.id == signature.id);
+            is_missing_data
+                || winners(scanned).iter().any(|&id| database.signatures[id].id == signature.id)
+                || is_measured()
         };
         for near_miss in signature.near_misses.iter().filter(|near_miss| wins(&scan(pass, near_miss))) {
             problem(near_miss, "a near miss matches", "tighten the pattern, or add an `unless`");

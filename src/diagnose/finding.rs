@@ -1,11 +1,11 @@
 //! The hits of one signature about one thing in one log, and what the diagnosis makes of them.
 
-use super::Case;
 use super::aftermath::Aftermath;
 use super::episode::Episode;
 use super::parties::{Parties, Target};
 use super::present::{self, Presence};
 use super::values;
+use super::{Case, Measurement};
 use crate::evidence::{HitGroup, Sample, Span, Topic};
 use crate::matching::Values;
 use crate::model::object::COMPONENT;
@@ -17,6 +17,8 @@ use crate::signature::{Consequences, ReasonId, SignatureId};
 #[derive(Clone, Debug)]
 pub(crate) struct Finding<'a> {
     pub hits: &'a HitGroup,
+    /// Set if it comes from a rate, and not from records that matched.
+    pub measurement: Option<&'a Measurement>,
     pub id: SignatureId,
     pub signature: &'a Signature,
     pub(super) consequences: &'a Consequences,
@@ -61,7 +63,7 @@ pub(crate) enum Note {
 }
 
 impl<'a> Finding<'a> {
-    pub(super) fn new(hits: &'a HitGroup, case: Case<'a>) -> Option<Self> {
+    pub(super) fn new(hits: &'a HitGroup, measurement: Option<&'a Measurement>, case: Case<'a>) -> Option<Self> {
         let Topic::Fault(id, reason) = hits.topic else { return None };
         let signature = &case.database.signatures[id];
         let parties = Parties::of(hits, Some(signature), case);
@@ -75,6 +77,7 @@ impl<'a> Finding<'a> {
         };
         let mut finding = Self {
             hits,
+            measurement,
             id,
             signature,
             consequences: case.database.consequences(id),
@@ -83,7 +86,8 @@ impl<'a> Finding<'a> {
             grouped_by: signature.group_by.iter().filter(|name| *name != "reason").map(grouping_value).collect(),
             rows,
             samples,
-            span: hits.times.resolve(case.timeline.anchor(hits.section.source)),
+            span: measurement
+                .map_or_else(|| hits.times.resolve(case.timeline.anchor(hits.section.source)), |it| it.span.clone()),
             in_snapshot: is_in_snapshot(hits, &parties, case),
             parties,
             presence: Presence::default(),
@@ -127,7 +131,13 @@ impl<'a> Finding<'a> {
     }
 
     pub(super) fn says_why(&self) -> bool {
-        self.signature.kind == Kind::Cause || (self.reason.is_some() && self.signature.kind != Kind::Symptom)
+        let kind = self.signature.kind;
+        (kind == Kind::Cause && !self.is_unexplained()) || (self.reason.is_some() && kind != Kind::Symptom)
+    }
+
+    /// Whether it stands for lines that no signature knows.
+    pub(super) fn is_unexplained(&self) -> bool {
+        self.measurement.is_some_and(|measurement| measurement.is_unexplained)
     }
 
     /// Whether its own records give the reason that it was settled on.
@@ -137,7 +147,9 @@ impl<'a> Finding<'a> {
 
     /// How sure it is, taken alone, that this is broken now and that it is the root.
     pub(super) fn confidence(&self) -> Confidence {
-        if self.episode.is_below_threshold && self.verdict.status == Status::Unknown {
+        if let Some(measurement) = self.measurement {
+            measurement.confidence
+        } else if self.episode.is_below_threshold && self.verdict.status == Status::Unknown {
             Confidence::Possible
         } else if self.says_why() && self.verdict.status != Status::Unknown && !self.is_suspicion() {
             Confidence::Confirmed

@@ -137,7 +137,10 @@ impl Group {
     fn bear_out(&mut self, symptom: Status, lead: &Finding<'_>) {
         if self.status == Status::Unknown && symptom == Status::Ongoing {
             self.status = Status::Ongoing;
-            self.confidence = if lead.says_why() { Confidence::Confirmed } else { Confidence::Likely };
+            let is_sure = lead.says_why() && !lead.is_suspicion();
+            self.confidence = lead
+                .measurement
+                .map_or(if is_sure { Confidence::Confirmed } else { Confidence::Likely }, |it| it.confidence);
         }
     }
 

@@ -186,9 +186,10 @@ fn candidates(findings: &[Finding<'_>], case: Case<'_>) -> Vec<Link> {
         }
     }
     let mut all = Vec::new();
-    for (&(symptom_id, _), symptoms) in &by_role {
-        let ways =
-            |(&role, causes): (&Role, &Vec<usize>)| (role, shares(role, causes, symptom_id, findings, case.database));
+    for symptoms in by_role.values() {
+        let ways = |(&role, causes): (&Role, &Vec<usize>)| {
+            (role, shares(role, causes, &findings[symptoms[0]], findings, case.database))
+        };
         let roles: Vec<_> = by_role.iter().map(ways).filter(|(_, shares)| !shares.is_empty()).collect();
         for &symptom in symptoms {
             let places: Vec<_> = places(symptom).collect();
@@ -204,15 +205,15 @@ fn candidates(findings: &[Finding<'_>], case: Case<'_>) -> Vec<Link> {
     all
 }
 
-/// What the findings of one role must share with a symptom to be its cause, each with the number of effects in between.
+/// What the findings of one role must share with a symptom of some signature to be its cause, each with the number of effects in between.
 fn shares<'a>(
     (cause_id, is_fatal): Role,
     causes: &[usize],
-    symptom_id: SignatureId,
+    like: &Finding<'_>,
     findings: &[Finding<'_>],
     database: &'a Database,
 ) -> Vec<(Share<'a>, usize)> {
-    let (cause, symptom) = (&database.signatures[cause_id], &database.signatures[symptom_id]);
+    let (cause, symptom, symptom_id) = (&database.signatures[cause_id], like.signature, like.id);
     let declared = database.consequences(cause_id).links.iter();
     let mut shares: Vec<_> = declared
         .filter(|link| link.target == symptom.id || symptom.is.contains(&link.target))
@@ -226,6 +227,16 @@ fn shares<'a>(
     let is_crash = |effect: &String| database.effect(effect).is_some_and(|(_, effect)| effect.exits);
     if is_fatal && symptom.kind == Kind::Symptom && symptom.is.iter().any(is_crash) {
         shares.push((Share::Declared("workload"), 1));
+    }
+    let (is_known, says_something) = (!findings[causes[0]].is_unexplained(), cause.kind != Kind::Symptom);
+    if like.is_unexplained() && is_known && says_something && cause.severity >= symptom.severity {
+        shares.push((Share::Declared("workload"), usize::MAX));
+    }
+    if !is_known {
+        // What nothing is known of explains only the bare symptoms of its own workload, and its callers' failures.
+        let is_bare = symptom.kind == Kind::Symptom || like.is_unexplained();
+        shares.retain(|(share, _)| is_bare || *share == Share::Declared("service"));
+        return shares;
     }
     // The rest are two views of one failure, of which the better one leads.
     if symptom.kind == Kind::Fallback && cause.kind != Kind::Fallback {
@@ -268,7 +279,7 @@ fn candidate(
         _ => 2,
     };
     // A symptom of a symptom still needs a cause that says why, if there is one.
-    let specificity = from.signature.kind.specificity();
+    let specificity = if from.is_unexplained() { 1 } else { from.signature.kind.specificity() };
     let rank = (
         to.is_open() && !from.is_open(),
         Reverse(closeness + 2 * u8::from(specificity > 1)),

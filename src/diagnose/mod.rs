@@ -10,6 +10,7 @@ mod parties;
 mod policy;
 mod present;
 mod rank;
+mod rates;
 mod reason;
 mod recovery;
 mod relation;
@@ -18,9 +19,10 @@ mod values;
 
 pub(crate) use finding::Finding;
 pub(crate) use group::{Branch, Group};
+pub(crate) use rates::{Measurement, measure};
 
 use crate::cluster::Cluster;
-use crate::evidence::{Scanned, Timeline};
+use crate::evidence::{HitGroup, Scanned, Timeline};
 use crate::signature::Database;
 
 /// All that a diagnosis rests on.
@@ -38,9 +40,10 @@ pub(crate) struct Diagnosis<'a> {
     pub groups: Vec<Group>,
 }
 
-pub(crate) fn diagnose(case: Case<'_>) -> Diagnosis<'_> {
+pub(crate) fn diagnose<'a>(case: Case<'a>, measured: &'a [(HitGroup, Measurement)]) -> Diagnosis<'a> {
     let hits = case.scanned.tally.hit_groups.sorted();
-    let mut findings: Vec<_> = hits.iter().filter_map(|hits| Finding::new(hits, case)).collect();
+    let all = hits.iter().map(|&hits| (hits, None)).chain(measured.iter().map(|(hits, it)| (hits, Some(it))));
+    let mut findings: Vec<_> = all.filter_map(|(hits, measurement)| Finding::new(hits, measurement, case)).collect();
     episode::assign(&mut findings);
     findings.iter_mut().for_each(|finding| finding.lead_with_last_episode(case));
     aftermath::assign(&mut findings, case);

@@ -73,3 +73,21 @@ pub(super) const SAME_LOG_SECONDS: u64 = 30 * MINUTE;
 pub(super) const DYING_SECONDS: u64 = 10;
 /// A symptom is compared with this many findings of one signature for each name that they share. More are replicas.
 pub(super) const MOST_COMPARED: usize = 40;
+
+// Errors that no signature knows
+
+/// Fewer lines of one template are chance.
+pub(super) const UNKNOWN_ERROR_HITS: u64 = 10;
+/// A surge has this many times the earlier rate. Load alone rarely moves a rate of errors by more than three times.
+pub(super) const SURGE_FACTOR: f64 = 5.0;
+/// A shorter surge is one failed batch or one restart of a neighbour.
+pub(super) const SURGE_SECONDS: u64 = 30;
+/// The log must have run for this long before it, or there is nothing to compare with.
+pub(super) const SECONDS_BEFORE_SURGE: u64 = 2 * MINUTE;
+/// A surge makes up at least this share of the lines while it lasts. Warnings are cheap, so they need more.
+pub(super) const ERROR_SURGE_SHARE: f64 = 0.02;
+pub(super) const WARNING_SURGE_SHARE: f64 = 0.25;
+/// From this share on, a surge is an effect in itself. A smaller one may be one user's mistakes.
+pub(super) const LARGE_SHARE: f64 = 0.25;
+/// Errors with this share of the lines need no earlier time to stand out against.
+pub(super) const MOST_OF_A_LOG: f64 = 0.5;

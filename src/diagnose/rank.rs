@@ -22,6 +22,8 @@ enum Impact {
 /// How near a finding comes to the root of its trouble.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Depth {
+    /// Any signature that matched says more.
+    UnknownError,
     Symptom,
     /// It could not connect, so the root lies at the other end or on the way there.
     FailedConnection,
@@ -43,7 +45,14 @@ pub(super) fn sort(groups: &mut [Group], findings: &[Finding<'_>], database: &Da
         let impact = if has_cleared { Impact::NotShown } else { impact(group, findings) };
         let confidence = (depth(lead, database), explained, lead.signature.kind.specificity(), lead.confidence());
         let onset = lead.span.as_ref().map(|span| span.first);
-        let weight = (group.status != Status::Recovered, impact, group.severity, confidence, hits.max(1).ilog2() / 3);
+        let weight = (
+            group.status != Status::Recovered,
+            impact,
+            group.severity,
+            confidence,
+            hits.max(1).ilog2() / 3,
+            lead.measurement.map(|_| hits),
+        );
         (Reverse(weight), onset.is_none(), onset, lead.hits.first_at)
     });
 }
@@ -56,6 +65,7 @@ fn depth(finding: &Finding<'_>, database: &Database) -> Depth {
         Kind::Operation | Kind::Fallback if is_network => Depth::FailedConnection,
         _ if finding.says_why() => Depth::Reason,
         Kind::Fallback if finding.hits.is_fatal => Depth::UnknownDeath,
+        _ if finding.is_unexplained() => Depth::UnknownError,
         _ => Depth::Symptom,
     }
 }

@@ -40,6 +40,9 @@ fn recovered(because: impl Into<String>) -> Verdict {
 
 /// The present comes before history: the objects are asked first, and then the log.
 fn status(finding: &Finding<'_>, cluster: &Cluster) -> Verdict {
+    if let Some((status, because)) = finding.measurement.and_then(|measurement| measurement.status.as_ref()) {
+        return verdict(*status, because);
+    }
     if finding.signature.kind == Kind::Harmless {
         return recovered("it is harmless, and accounts for the errors around it");
     }
@@ -219,6 +222,9 @@ fn has_effect(finding: &Finding<'_>, status: Status) -> bool {
     if is_unhealthy && (status == Status::Ongoing || !finding.is_log()) {
         return true;
     }
+    if let Some(measurement) = finding.measurement {
+        return measurement.is_effect;
+    }
     // `when_ready` has found that it flaps, or was just killed.
     if presence.health == Health::Ready && !finding.is_log() && consequences.unsettles {
         return true;
@@ -237,7 +243,7 @@ fn has_effect(finding: &Finding<'_>, status: Status) -> bool {
         || (is_current && (episode.is_persistent() || has_sick_target || (is_decisive && presence.ago.is_some())))
 }
 
-fn in_words(seconds: u64) -> String {
+pub(super) fn in_words(seconds: u64) -> String {
     match seconds / 60 {
         minutes @ ..120 => format!("{minutes} minutes"),
         minutes @ ..2880 => format!("{} hours", minutes / 60),

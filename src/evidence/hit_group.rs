@@ -46,7 +46,7 @@ pub(crate) struct HitGroup {
 }
 
 impl HitGroup {
-    pub(super) fn new(topic: Topic, section: Location, record: &Record) -> Self {
+    pub fn new(topic: Topic, section: Location, record: &Record) -> Self {
         Self {
             topic,
             section,

@@ -59,6 +59,7 @@ pub(crate) struct Log {
     pub activity: Series<Activity>,
     pub times: FirstAndLast,
     error_times: FirstAndLast,
+    pub records: u64,
     pub last_line: u64,
     /// Its last error that no signature explains.
     pub last_unexplained: Option<Sample>,
@@ -66,6 +67,7 @@ pub(crate) struct Log {
 
 impl Log {
     pub(super) fn add_line(&mut self, line: u64, time: Option<Stamp>) {
+        self.records += 1;
         self.last_line = self.last_line.max(line);
         if let Some(time) = time {
             let seconds = self.times.add(time).into();
@@ -89,6 +91,7 @@ impl Log {
         if let Some(counted_twice) = self.error_times.append(later.error_times) {
             self.activity.add(counted_twice, Activity { troubled_seconds: -1, ..Activity::default() });
         }
+        self.records += later.records;
         self.last_line = self.last_line.max(later.last_line);
         self.last_unexplained = later.last_unexplained.or(self.last_unexplained.take());
     }

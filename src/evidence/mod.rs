@@ -3,6 +3,7 @@
 mod hit_group;
 mod hit_groups;
 mod log;
+mod masking;
 mod recorder;
 mod sample;
 mod scanned;
@@ -22,7 +23,7 @@ pub(crate) use scanned::{Scanned, Timeline};
 pub(crate) use scope::{Clock, Namespaces, Scope};
 pub(crate) use series::{Bucket, Series, Span};
 pub(crate) use sources::Sources;
-pub(crate) use templates::Templates;
+pub(crate) use templates::{Occurrences, Templates};
 
 use crate::cluster::Inventory;
 use crate::matching::Values;
@@ -34,7 +35,9 @@ const MOST_GAPS: usize = 1_000;
 pub(crate) struct Tally {
     pub hit_groups: HitGroups,
     pub harmless: BTreeMap<SignatureId, Harmless>,
+    /// Of errors.
     pub templates: Templates,
+    pub warnings: Templates,
     pub logs: Logs,
     pub inventory: Inventory,
     /// Sources from which evidence may be missing, and why.
@@ -56,6 +59,7 @@ impl Tally {
             self.harmless.entry(signature).and_modify(|known| known.count += more.count).or_insert(more);
         }
         self.templates.merge(later.templates);
+        self.warnings.merge(later.warnings);
         self.logs.merge(later.logs);
         self.inventory.merge(later.inventory);
         later.gaps.into_iter().for_each(|(source, reason)| self.add_gap(source, reason));

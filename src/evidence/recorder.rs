@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use super::log::{Log, SectionLogs};
 use super::sample::floor;
-use super::{Harmless, HitGroup, Sample, Scope, Tally, Topic, templates};
+use super::{Harmless, HitGroup, Sample, Scope, Tally, Topic, masking};
 use crate::cluster::Inventory;
 use crate::logs::{Section, SectionSink, Sink};
 use crate::matching::{Hit, Index, Matcher, Values, Verdict};
@@ -70,7 +70,7 @@ impl<'a> Recorder<'a> {
             self.add_to_group(self.group_key(topic, record, values, None), topic, record, values, None);
         }
         if verdict.hit.is_none() && !is_trouble(record) {
-            return;
+            return self.add_if_warning(record, &verdict.values);
         }
         if !self.scope.includes(record, &verdict.values) {
             self.tally.out_of_scope += 1;
@@ -126,11 +126,21 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    fn add_if_warning(&mut self, record: &Record, values: &Values) {
+        if record.level == Some(Level::Warning) && record.kind == RecordKind::Log && self.scope.includes(record, values)
+        {
+            masking::mask(&record.text, &mut self.template);
+            let sample = || Sample::new(record, 0..0, None, self.redactor);
+            self.tally.warnings.add(&self.template, record, Some(self.start), sample);
+        }
+    }
+
     fn add_unexplained(&mut self, record: &Record) {
         let redactor = self.redactor;
         let sample = || Sample::new(record, 0..0, None, redactor);
-        templates::mask(&record.text, &mut self.template);
-        self.tally.templates.add(&self.template, sample);
+        masking::mask(&record.text, &mut self.template);
+        let section = (record.kind == RecordKind::Log).then_some(self.start);
+        self.tally.templates.add(&self.template, record, section, sample);
         if let Some(log) = self.log_of(record) {
             log.last_unexplained = Some(sample());
         }

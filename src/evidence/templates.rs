@@ -1,19 +1,32 @@
-//! Errors that nothing explains, with their variable parts masked, counted in bounded memory.
+//! Lines that no signature explains, counted by template, log and time in bounded memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::Sample;
+use super::masking::{MASK, server_in};
+use super::{Sample, Series};
+use crate::model::{Location, Origin, Record};
 
 const MOST_TEMPLATES: usize = 10_000;
-const MOST_WORDS: usize = 28;
-/// A longer word is data.
-const LONGEST_WORD: usize = 40;
-const MASK: &str = "<*>";
+/// For one template. More are replicas, which say nothing new.
+const MOST_LOGS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Template {
     pub count: u64,
     pub example: Sample,
+    /// By the start of the section and the writer.
+    pub by_log: BTreeMap<(Location, Arc<Origin>), Occurrences>,
+}
+
+/// The lines of one template in one log.
+#[derive(Clone, Debug)]
+pub(crate) struct Occurrences {
+    pub count: u64,
+    pub times: Series<u64>,
+    pub first: Sample,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -23,54 +36,48 @@ pub(crate) struct Templates {
     pub dropped: u64,
 }
 
-/// The message's first line without its fields, with numbers, paths and quoted text masked.
-pub(super) fn mask(message: &str, out: &mut String) {
-    out.clear();
-    let first_line = message.split('\n').next().unwrap_or_default();
-    let columns =
-        first_line.split('\t').take_while(|column| !column.split(' ').next().is_some_and(|word| word.contains('=')));
-    let columns = first_line.split('\t').take(columns.count().max(1));
-    let mut in_quotes = false;
-    let mut words = 0;
-    for word in columns.flat_map(str::split_ascii_whitespace) {
-        let quotes = word.bytes().filter(|&byte| byte == b'"').count();
-        let is_variable = in_quotes
-            || quotes > 0
-            || word.len() > LONGEST_WORD
-            || word.bytes().any(|b| b.is_ascii_digit() || b == b'/');
-        in_quotes ^= quotes % 2 == 1;
-        if is_variable && out.ends_with(MASK) {
-            continue;
+impl Template {
+    fn merge(&mut self, later: Self) {
+        self.count += later.count;
+        if later.example.at < self.example.at {
+            self.example = later.example;
         }
-        out.extend([if out.is_empty() { "" } else { " " }, if is_variable { MASK } else { word }]);
-        words += 1;
-        if words == MOST_WORDS {
-            break;
+        for (log, more) in later.by_log {
+            if let Some(known) = self.by_log.get_mut(&log) {
+                known.count += more.count;
+                known.times.merge(&more.times);
+            } else if self.by_log.len() < MOST_LOGS {
+                self.by_log.insert(log, more);
+            }
         }
     }
 }
 
 impl Templates {
-    pub(super) fn add(&mut self, text: &str, example: impl FnOnce() -> Sample) {
-        match self.by_text.get_mut(text) {
-            Some(known) => known.count += 1,
-            None => {
-                self.by_text.insert(text.to_owned(), Template { count: 1, example: example() });
-                self.make_room();
-            }
+    /// `section` is `None` for a record that is not a line of a log.
+    pub(super) fn add(&mut self, text: &str, record: &Record, section: Option<Location>, sample: impl Fn() -> Sample) {
+        if !self.by_text.contains_key(text) {
+            self.make_room();
+            self.by_text.insert(text.to_owned(), Template { count: 0, example: sample(), by_log: BTreeMap::new() });
+        }
+        let Some(template) = self.by_text.get_mut(text) else { return };
+        template.count += 1;
+        if let Some(section) = section {
+            let new = || Occurrences { count: 0, times: Series::default(), first: sample() };
+            let occurrences = template.by_log.entry((section, record.origin.clone())).or_insert_with(new);
+            occurrences.count += 1;
+            record.time.into_iter().for_each(|time| occurrences.times.add(time, 1));
         }
     }
 
     pub(super) fn merge(&mut self, later: Self) {
         self.dropped += later.dropped;
-        for (text, mut template) in later.by_text {
-            match self.by_text.get_mut(&text) {
-                Some(known) => known.count += template.count,
-                None => {
-                    template.example.shorten();
-                    self.by_text.insert(text, template);
-                }
-            }
+        for (text, later) in later.by_text {
+            let empty = || Template { count: 0, example: later.example.clone(), by_log: BTreeMap::new() };
+            let template = self.by_text.entry(text).or_insert_with(empty);
+            template.merge(later);
+            template.example.shorten();
+            template.by_log.values_mut().for_each(|occurrences| occurrences.first.shorten());
         }
         self.make_room();
     }
@@ -102,10 +109,7 @@ impl Templates {
                 continue;
             };
             known.iter_mut().zip(&words).filter(|(a, b)| a != b).for_each(|(word, _)| *word = MASK);
-            total.count += template.count;
-            if template.example.at < total.example.at {
-                total.example = template.example.clone();
-            }
+            total.merge(template.clone());
         }
         clusters.sort_by_key(|(_, template)| (std::cmp::Reverse(template.count), template.example.at));
         clusters.into_iter().map(|(words, template)| (words.join(" "), template)).collect()
@@ -119,8 +123,11 @@ impl Templates {
 }
 
 fn are_alike(known: &[&str], words: &[&str]) -> bool {
-    let differing = known.iter().zip(words).filter(|(a, b)| a != b).count();
-    known.len() == words.len() && known.first() == words.first() && differing <= (words.len() + 3) / 7
+    let mut differing = known.iter().zip(words).filter(|(a, b)| a != b);
+    known.len() == words.len()
+        && known.first() == words.first()
+        && differing.clone().count() <= (words.len() + 3) / 7
+        && differing.all(|(a, b)| server_in(a).or(server_in(b)).is_none())
 }
 
 #[cfg(test)]
@@ -133,8 +140,8 @@ mod tests {
         for message in
             ["sync failed for alpha after 3s\tid=1", "sync failed for beta after \"a long time\"", "disk is odd"]
         {
-            mask(message, &mut text);
-            templates.add(&text, Sample::default);
+            crate::evidence::masking::mask(message, &mut text);
+            templates.add(&text, &Record::default(), None, Sample::default);
         }
         let clusters: Vec<_> =
             templates.clustered().into_iter().map(|(text, template)| (text, template.count)).collect();

@@ -10,6 +10,8 @@ use crate::model::report::Impact;
 pub(super) fn impact<'a>(findings: impl Iterator<Item = &'a Finding<'a>> + Clone, cluster: &Cluster) -> Impact {
     // The same object may be known with its namespace in one place and without in another.
     let workloads: BTreeSet<_> = findings.clone().filter_map(Finding::workload).map(|it| cluster.locate(it)).collect();
+    // A request that fails deep down is counted again by each proxy in front, so the largest count stands for all.
+    let (failed_requests, requests) = findings.clone().filter_map(|it| it.measurement?.requests).max().unzip();
     let pods: BTreeSet<_> = findings.filter_map(Finding::pod).map(|pod| cluster.locate(pod)).collect();
     let replicas = workloads.iter().filter_map(|workload| cluster.pods_ready(workload));
     let (pods_ready, pods_wanted) = replicas.reduce(|a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1))).unzip();
@@ -20,6 +22,7 @@ pub(super) fn impact<'a>(findings: impl Iterator<Item = &'a Finding<'a>> + Clone
         pods_ready,
         pods_wanted,
         callers: callers.len() as u64,
-        ..Impact::default()
+        failed_requests,
+        requests,
     }
 }

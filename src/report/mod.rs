@@ -14,6 +14,7 @@ pub(crate) use baseline::compare;
 
 use crate::diagnose::{self, Case, Diagnosis, Group};
 use crate::evidence::{Sample, Scanned, Timeline};
+use crate::matching::Index;
 use crate::model::Timestamp;
 use crate::model::report::{Evidence, Harmless, Incident, Related, Report, SCHEMA, Status, Unexplained};
 use crate::redact::Redactor;
@@ -38,9 +39,17 @@ struct Builder<'a> {
     presentation: Presentation<'a>,
 }
 
-pub(crate) fn build(database: &Database, scanned: &Scanned, presentation: Presentation<'_>) -> Report {
+pub(crate) fn build(
+    index: &Index,
+    scanned: &Scanned,
+    baseline: Option<&Report>,
+    presentation: Presentation<'_>,
+) -> Report {
+    let database = &index.database;
     let timeline = scanned.timeline(presentation.now);
-    let diagnosis = diagnose::diagnose(Case { database, scanned, cluster: &scanned.cluster, timeline: &timeline });
+    let case = Case { database, scanned, cluster: &scanned.cluster, timeline: &timeline };
+    let measured = diagnose::measure(case, index, baseline, presentation.redactor);
+    let diagnosis = diagnose::diagnose(case, &measured);
     let builder = Builder { database, scanned, timeline: &timeline, diagnosis, presentation };
     let ((listed, unlisted), mut keys) = (builder.listed_and_unlisted(), BTreeSet::new());
     let (notes, incidents): (Vec<_>, Vec<_>) = listed.into_iter().partition(|group| group.is_note);
@@ -138,10 +147,7 @@ impl Builder<'_> {
     /// Masking may have removed the name that marks a word as secret, so only words that survive in the example stay.
     fn template(&self, template: &str, example: &Sample) -> String {
         let example = self.redact(&example.text);
-        let words: Vec<_> = template
-            .split(' ')
-            .map(|word| if example.split_ascii_whitespace().any(|kept| kept == word) { word } else { "<*>" })
-            .collect();
+        let words: Vec<_> = template.split(' ').map(|word| if example.contains(word) { word } else { "<*>" }).collect();
         self.redact(&words.join(" "))
     }
 

@@ -91,7 +91,7 @@ impl Pass<'_> {
             context: options.context.as_deref(),
             kubeconfig: options.kubeconfig.as_deref(),
         };
-        let mut report = report::build(&self.index.database, scanned, presentation);
+        let mut report = report::build(self.index, scanned, options.baseline.as_ref(), presentation);
         if let Some(baseline) = &options.baseline {
             report::compare(&mut report, baseline);
         }
