@@ -120,12 +120,28 @@ fn threads_and_chunk_size_change_nothing() {
     ];
     let cases = (prop::collection::vec(piece, 1..8), 1..5_usize, prop_oneof![1..100_usize, 100..4000_usize]);
     let outcome = runner(60).run(&cases, |(pieces, threads, chunk_size)| {
-        let text = pieces.concat();
+        // Otherwise all of it would be held back as a possible paste, and no worker's result used.
+        let text = format!("{}\n{QUIET}{}", "x".repeat(64 << 10), pieces.concat());
         let whole = report(&signatures, &text, &options(1, 1 << 19));
         prop_assert_eq!(difference(&whole, &report(&signatures, &text, &options(threads, chunk_size))), None);
         Ok(())
     });
     outcome.unwrap();
+}
+
+#[test]
+fn threads_and_chunk_size_change_nothing_in_a_paste() {
+    let signatures = Signatures::built_in();
+    let error = "E0301 10:00:00.000001 1 sync.go:10] cannot save: write /data/ledger: no space left on device";
+    let wrapped = format!("{}\n{}\n{QUIET}", &error[..80], &error[80..]).repeat(900);
+    let ansible = format!("fatal: [n1]: FAILED! => {:#}\n{QUIET}", json!({"stdout": "a\nopen /x: permission denied"}))
+        .replace("  \"", "    \"");
+    let text = wrapped + &"x".repeat(64 << 10) + "\n" + &ansible.repeat(600);
+    let whole = report(&signatures, &text, &options(1, 1 << 19));
+    assert!(whole.incidents.iter().any(|incident| incident.count == 900 && incident.evidence[0].line == 1));
+    for (threads, chunk_size) in [(1, 50), (3, 50), (2, 3000)] {
+        assert_eq!(difference(&whole, &report(&signatures, &text, &options(threads, chunk_size))), None);
+    }
 }
 
 /// Many chunks, with a stretch that only the collector can scan.

@@ -19,7 +19,8 @@ pub(super) fn split(lines: &[NumberedLine]) -> Vec<Vec<NumberedLine>> {
     let (mut stretches, mut stretch, mut is_open) = (Vec::new(), Vec::new(), false);
     for line in lines {
         let part = |text: &str| NumberedLine { text: text.to_owned(), number: line.number };
-        let (mut rest, mut has_fence) = (line.text.as_str(), false);
+        let text = with_markdown_fences(&line.text);
+        let (mut rest, mut has_fence) = (text.as_str(), false);
         while let Some((before, after)) = rest.split_once(FENCE) {
             let after = after.trim_start_matches('`');
             let is_first = before.trim_matches([' ', '\t', '>']).is_empty();
@@ -38,6 +39,15 @@ pub(super) fn split(lines: &[NumberedLine]) -> Vec<Vec<NumberedLine>> {
     }
     stretches.push(stretch);
     stretches
+}
+
+/// Rewrites the marks that HTML and Jira put around a block, at the start or the end of a line.
+fn with_markdown_fences(text: &str) -> String {
+    let opened = ["<pre><code>", "<pre>", "{code}", "{noformat}"].iter().find_map(|mark| text.strip_prefix(mark));
+    let text = opened.map_or_else(|| text.to_owned(), |rest| format!("{FENCE}{rest}"));
+    let closed = ["</code></pre>", "</pre>", "{code}", "{noformat}"].iter().find_map(|mark| text.strip_suffix(mark));
+    // A log may quote a page whose block opens in the middle of the line.
+    closed.filter(|rest| !rest.contains("<pre")).map(|rest| format!("{rest}{FENCE}")).unwrap_or(text)
 }
 
 /// A whole line of inline code.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::NumberedLine;
+use super::columns::is_table_header;
 use crate::logs::bytes::leading_digits;
 use crate::logs::clock;
 use crate::logs::line::Decoded;
@@ -140,13 +141,45 @@ pub(super) fn strip_clock(lines: &mut [NumberedLine]) {
     if 2 * timed <= filled || 2 * rests.iter().filter(|rest| is_own(rest)).count() > rests.len() {
         return;
     }
-    // One space follows the time in a freestyle job, and two in a pipeline.
-    let gap = if rests.iter().all(|rest| rest.starts_with("  ")) { 2 } else { 1 };
+    let gap = gap_before(&rests);
     for line in lines {
         if let Some(rest) = after_clock(&line.text) {
             line.text = rest.get(gap..).unwrap_or_default().to_owned();
         }
     }
+}
+
+/// The date and time in `2025-03-01 10:00:00` or `[2025-03-01 10:00:00]`, and what follows with the space before it.
+fn split_date(text: &str) -> Option<(&str, &str)> {
+    let inside = text.strip_prefix('[').unwrap_or(text);
+    let (_, rest) = clock::iso(inside).filter(|_| inside.as_bytes().get(10) == Some(&b' '))?;
+    let date = inside.strip_suffix(rest)?;
+    let rest = if text.starts_with('[') { rest.strip_prefix(']')? } else { rest };
+    (rest.is_empty() || rest.starts_with(' ')).then_some((date, rest))
+}
+
+/// Rewrites a date that stands before most lines in RFC 3339, which is read as an envelope. Programs start their own lines
+/// with such dates too, so some line must show that this is a console: a traced command or kubectl's output.
+pub(super) fn standardise_dates(lines: &mut [NumberedLine]) {
+    let rests: Vec<_> = lines.iter().filter_map(|line| split_date(&line.text)).map(|(_, rest)| rest).collect();
+    let is_console = |rest: &str| {
+        is_table_header(rest)
+            || ["[Pipeline]", "+ ", "Name:  ", "apiVersion: "].iter().any(|start| rest.starts_with(start))
+    };
+    if 2 * rests.len() <= lines.len() || !rests.iter().any(|rest| is_console(rest.trim_start())) {
+        return;
+    }
+    let gap = gap_before(&rests);
+    for line in lines {
+        if let Some((date, rest)) = split_date(&line.text) {
+            line.text = format!("{} {}", date.replacen(' ', "T", 1), rest.get(gap..).unwrap_or_default());
+        }
+    }
+}
+
+/// One space follows the time in a freestyle job, and two in a pipeline.
+fn gap_before(rests: &[&str]) -> usize {
+    if rests.iter().all(|rest| rest.starts_with("  ") || rest.trim().is_empty()) { 2 } else { 1 }
 }
 
 fn is_level_word(word: &str) -> bool {

@@ -3,6 +3,7 @@
 //! One line seldom shows whether it was changed, so the start of a source is held back and judged as a whole.
 
 mod ansible;
+mod columns;
 mod entities;
 mod fences;
 mod margin;
@@ -49,8 +50,8 @@ impl Paste {
 
     /// The held lines as they were before they were copied, and whether later lines may need the same.
     pub fn restore(&mut self, signature_of: SignatureOf<'_>) -> (Vec<NumberedLine>, bool) {
-        let Self { lines: held, widest, wrap_width: earlier_width, .. } = std::mem::take(self);
-        let earlier_width = earlier_width.filter(|width| widest <= *width);
+        let Self { lines: held, wrap_width: earlier_width, .. } = std::mem::take(self);
+        let earlier_width = earlier_width.filter(|&width| wrap::still_fits(&held, width));
         let mut restored = Vec::with_capacity(held.len());
         for mut lines in fences::split(&held) {
             entities::decode(&mut lines);
@@ -59,6 +60,7 @@ impl Paste {
             }
             margin::strip_line_numbers(&mut lines);
             margin::strip_clock(&mut lines);
+            margin::standardise_dates(&mut lines);
             restored.append(&mut lines);
         }
         let goes_on = self.wrap_width.is_some() || restored != held;

@@ -26,6 +26,7 @@ fn a_fence_may_share_a_line_with_prose_and_text() {
         texts("I get ```Error: one\ntwo``` any idea?"),
         ["I get ", "```", "Error: one", "two", "```", " any idea?"]
     );
+    assert_eq!(texts("<pre><code>got &lt;nil&gt;\n</code></pre>"), ["```", "got <nil>", "```"]);
     assert_eq!(texts("```yaml\na: 1\n```"), ["```", "a: 1", "```"]);
 }
 
@@ -45,6 +46,13 @@ fn every_style_of_margin_is_removed() {
     ] {
         assert_eq!(texts(text), ["Error: a", "  b"], "{text}");
     }
+}
+
+#[test]
+fn a_consoles_date_becomes_an_envelope() {
+    let expected = ["2025-03-01T10:00:00 + make", "2025-03-01T10:00:01   b"];
+    assert_eq!(texts("2025-03-01 10:00:00  + make\n2025-03-01 10:00:01    b"), expected);
+    assert_eq!(texts("[2025-03-01 10:00:00] + make\n[2025-03-01 10:00:01]   b"), expected);
 }
 
 #[test]
@@ -71,6 +79,7 @@ fn clean_text_that_looks_pasted_is_left_alone() {
         "got &lt; where <nil> was expected",
         "1:M 01 Mar 2025 10:00:00.123 * Ready\n7:C 01 Mar 2025 10:00:01.123 * Saved",
         "app.rb:12:in 'run': boom\napp.rb:30:in 'main'",
+        "2025/03/01 10:00:00 started\n2025/03/01 10:00:01 stopped",
         "1: check the pod\n2: check the node",
         "main.go:12: no such file\nmain.go:15:3: undefined: x",
         "2025-03-01 started\n2026-03-01 stopped",

@@ -1,8 +1,10 @@
 //! Hard wrapping: a terminal or a mail program cut every long line at the same column, even in the middle of a word.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
+use super::columns::{are_rows_of_a_table, has_columns, is_capitals, is_table_header, word_starts};
 use super::{NumberedLine, SignatureOf, margin};
 use crate::logs::bytes::word;
 use crate::logs::command::Command;
@@ -34,6 +36,12 @@ pub(super) fn find_width(lines: &[NumberedLine], signature_of: SignatureOf<'_>) 
     // If the only cut came after a space that was then trimmed, no line has the full width.
     let mut candidates = [widest, widest + 1].into_iter().filter(|width| WIDTHS.contains(width));
     candidates.find(|&width| Wrapping::new(lines, width).hides_a_signature(signature_of))
+}
+
+/// Whether a width that was found in earlier lines holds for these too.
+pub(super) fn still_fits(lines: &[NumberedLine], width: usize) -> bool {
+    let count = |order| lines.iter().filter(|line| width_of(&line.text).cmp(&width) == order).count();
+    2 * count(Ordering::Greater) <= count(Ordering::Equal)
 }
 
 pub(super) fn join(lines: &[NumberedLine], width: usize) -> Vec<NumberedLine> {
@@ -169,26 +177,4 @@ fn opening(text: &str) -> Option<String> {
     let mut masked: Vec<_> = text.chars().take(4 * LENGTH).map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
     masked.dedup_by(|later, earlier| (*later, *earlier) == ('0', '0'));
     Some(masked.get(..LENGTH).filter(|_| !text.starts_with(char::is_whitespace))?.iter().collect())
-}
-
-fn word_starts(text: &str) -> impl Iterator<Item = usize> {
-    text.as_bytes().windows(2).enumerate().filter(|(_, pair)| pair[0] == b' ' && pair[1] != b' ').map(|(at, _)| at + 1)
-}
-
-/// Whether two lines have words in the same first columns.
-fn are_rows_of_a_table(line: &str, next: &str) -> bool {
-    let columns = |text| word_starts(text).take(3).collect::<Vec<_>>();
-    columns(line).len() == 3 && columns(line) == columns(next)
-}
-
-fn has_columns(text: &str) -> bool {
-    text.trim().split("  ").filter(|cell| !cell.is_empty()).count() >= 3
-}
-
-fn is_table_header(text: &str) -> bool {
-    is_capitals(text) && has_columns(text)
-}
-
-fn is_capitals(text: &str) -> bool {
-    text.contains(char::is_uppercase) && text.chars().all(|c| c.is_ascii_uppercase() || " -_()%/".contains(c))
 }
