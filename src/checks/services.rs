@@ -43,10 +43,7 @@ pub(super) fn check(cluster: &Cluster) -> Vec<Fault<'_>> {
 }
 
 fn scaled_to_zero<'a>(cluster: &'a Cluster, service: &Known, behind: &[ObjectRef]) -> Option<Fault<'a>> {
-    let is_at_zero = |workload: &ObjectRef| {
-        cluster.find(workload).is_some_and(|known| known.workload().wanted == Some(0) && !known.id.is("DaemonSet"))
-    };
-    let is_unserved = behind.iter().all(is_at_zero) && cluster.has_endpoints(service) != Some(true);
+    let is_unserved = cluster.is_scaled_to_zero(service) && cluster.has_endpoints(service) != Some(true);
     let workload = cluster.find(behind.first().filter(|_| is_unserved)?)?;
     Some(Fault::new(workload, "workload-scaled-to-zero", "spec.replicas", 0))
 }
@@ -226,24 +223,16 @@ impl<'a, 'b> Backends<'a, 'b> {
         };
         let first =
             service.ports().first().filter(|_| service.selector().is_some() && service.ports().iter().all(misses))?;
-        // A port that is served but that no Service leads to is the one that was meant.
+        // A declared port that no Service leads to is the one that was meant.
         let exposed = self.exposed();
         let mut unexposed = declared.clone().filter(|number| !exposed.contains(number));
-        let is_own_port = unexposed.clone().any(|number| service.has_port(number));
         let is_named = self.target(first).is_none();
-        let is_borne_out = if is_named {
-            self.is_empty_though_ready() || unexposed.next().is_some()
-        } else {
-            is_own_port || unexposed.any(|number| self.is_probed(number) || is_mentioned(number))
-        };
-        let target = first.target.as_deref().filter(|_| is_borne_out)?;
-        let fault = self.fault("service-wrong-target-port", "spec.ports[].targetPort", target);
-        Some(
-            fault
-                .with("target", target)
-                .with("served", list(declared))
-                .confirmed_if(is_named || is_own_port || is_called),
-        )
+        let is_suspect = unexposed.clone().next().is_some() || (is_named && self.is_empty_though_ready());
+        let target = first.target.as_deref().filter(|_| is_suspect)?;
+        let is_surely_meant =
+            |number| service.has_port(number) || (is_called && (self.is_probed(number) || is_mentioned(number)));
+        let fault = self.fault("service-wrong-target-port", "spec.ports[].targetPort", target).with("target", target);
+        Some(fault.with("served", list(declared.clone())).confirmed_if(is_named || unexposed.any(is_surely_meant)))
     }
 
     fn names_are_known(&self) -> bool {

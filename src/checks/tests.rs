@@ -81,7 +81,11 @@ fn an_undeclared_target_port_is_a_suspicion_until_something_bears_it_out() {
             ),
         ],
     );
-    assert_facts(&[&cart(), &service, CALLER], "service-wrong-target-port", &[("9100", "7070", "")]);
+    assert_facts(
+        &[&cart(), &service, CALLER],
+        "service-wrong-target-port",
+        &[("9100", "7070", ""), ("livenessProbe", "other", "service-wrong-target-port?")],
+    );
 }
 
 #[test]

@@ -44,6 +44,7 @@ impl Cluster {
                 }
                 Some(true) => Health::Ready,
                 Some(false) => Health::NotReady,
+                None if self.is_scaled_to_zero(known) => Health::NotReady,
                 None => Health::Unknown,
             },
             Health::Unknown if !id.is("Pod") => self.health_by_pods(&known.id),

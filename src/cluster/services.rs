@@ -113,6 +113,15 @@ impl Cluster {
         service.service().has_endpoints.or_else(listed).filter(|_| !service.service().is_alias())
     }
 
+    /// Whether all the workloads that a Service relies on want no pods.
+    pub fn is_scaled_to_zero(&self, service: &Known) -> bool {
+        let behind = self.targets(&service.id, Relation::Selects);
+        let is_at_zero = |id: &&ObjectRef| {
+            self.find(id).is_some_and(|known| known.workload().wanted == Some(0) && !known.id.is("DaemonSet"))
+        };
+        !service.service().leads_elsewhere() && !behind.is_empty() && behind.iter().all(is_at_zero)
+    }
+
     /// What answers at an IP address or cluster DNS name: Services, and the workloads behind them.
     pub fn answering_at(&self, host: &str, caller_namespace: Option<&str>) -> Vec<ObjectRef> {
         let service = self.service_at(host, caller_namespace).and_then(|service| self.find(&service));
