@@ -4,6 +4,7 @@ mod hit_group;
 mod hit_groups;
 mod log;
 mod masking;
+mod missing;
 mod recorder;
 mod sample;
 mod scanned;
@@ -42,6 +43,7 @@ pub(crate) struct Tally {
     pub inventory: Inventory,
     /// Sources from which evidence may be missing, and why.
     pub gaps: BTreeSet<(u32, String)>,
+    missing: missing::MissingData,
     pub out_of_scope: u64,
     pub namespaces: Namespaces,
 }
@@ -63,8 +65,16 @@ impl Tally {
         self.logs.merge(later.logs);
         self.inventory.merge(later.inventory);
         later.gaps.into_iter().for_each(|(source, reason)| self.add_gap(source, reason));
+        self.missing.merge(later.missing);
         self.out_of_scope += later.out_of_scope;
         self.namespaces.merge(later.namespaces);
+    }
+
+    /// Once all is merged. `has_more` says that the input has objects, or a gap that is already explained.
+    pub fn add_missing_data(&mut self, has_more: bool) {
+        for (source, reason) in self.missing.gaps(&self.streams, has_more || !self.gaps.is_empty()) {
+            self.add_gap(source, reason);
+        }
     }
 
     fn add_gap(&mut self, source: u32, reason: String) {

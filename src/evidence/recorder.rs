@@ -69,6 +69,9 @@ impl<'a> Recorder<'a> {
             let topic = Topic::Recovery(*recovers);
             self.add_to_group(self.group_key(topic, record, values, None), topic, record, values, None);
         }
+        if verdict.hit.as_ref().is_none_or(|hit| self.database.signatures[hit.signature].kind != Kind::MissingData) {
+            self.tally.missing.note_output(record);
+        }
         if verdict.hit.is_none() && !is_trouble(record) {
             return self.add_if_warning(record, &verdict.values);
         }
@@ -82,7 +85,7 @@ impl<'a> Recorder<'a> {
                 self.add_hit(record, hit, &verdict.values, signature)
             }
             Some((_, signature)) if signature.kind == Kind::MissingData => {
-                return self.incomplete(&template::prose(&signature.summary, |_| &[]));
+                return self.add_missing_data(record, &verdict.values, signature);
             }
             // One that accounts for other hits must take part in the diagnosis.
             Some((hit, signature)) if !signature.causes.is_empty() => {
@@ -96,6 +99,17 @@ impl<'a> Recorder<'a> {
         }
         if let Some(log) = self.log_of(record) {
             log.mark_error(record.time);
+        }
+    }
+
+    fn add_missing_data(&mut self, record: &Record, values: &Values, signature: &Signature) {
+        let values = shortened(values, self.redactor);
+        let values: Vec<_> = values.iter().map(|(name, value)| (name, [value.to_owned()])).collect();
+        let value_of =
+            |wanted: &str| values.iter().find(|(name, _)| *name == wanted).map_or(&[][..], |(_, value)| value);
+        let reason = template::prose(&signature.summary, value_of);
+        if let Some(gap) = self.tally.missing.add(signature.counts, self.start, record, reason) {
+            self.incomplete(&gap);
         }
     }
 

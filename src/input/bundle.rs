@@ -46,6 +46,8 @@ const LANDMARKS: [(&str, Collector); 20] = [
     ("/host-collectors/", Collector::Troubleshoot),
 ];
 
+const MUST_GATHER_NAMESPACE: &str = "openshift-must-gather-";
+
 /// By the name that the collector gives to its archive or top folder.
 fn named_by(folder: &str) -> Option<Collector> {
     Some(match folder {
@@ -134,9 +136,14 @@ impl Place<'_> {
             },
             Collector::MustGather => match folders {
                 // The temporary pods that did the collecting.
-                ["namespaces", namespace, ..] => namespace.starts_with("openshift-must-gather-"),
+                _ if folders
+                    .windows(2)
+                    .any(|pair| pair[0] == "namespaces" && pair[1].starts_with(MUST_GATHER_NAMESPACE)) =>
+                {
+                    true
+                }
                 ["nodes", _, ..] => !is_log && file != "dmesg" && !file.contains("_logs_"),
-                ["network_logs" | "ingress_controllers", ..] => !is_log,
+                ["network_logs" | "ingress_controllers" | "machine_config_ondisk" | "virt_info", ..] => !is_log,
                 _ => file.ends_with(".stderr") || file == "must-gather.log",
             },
             Collector::Rancher => match folders {

@@ -157,6 +157,8 @@ impl<'a> Collector<'a> {
         let concluded = self.recorder.conclude(checks::run(&scanned.cluster), &scanned.tally);
         scanned.tally.merge(concluded);
         scanned.skipped = self.skipped.iter().map(|(_, skipped)| skipped.clone()).collect();
+        let is_explained = scanned.lines == 0 || scanned.skipped.iter().any(|skipped| skipped.incomplete);
+        scanned.tally.add_missing_data(is_explained || !scanned.cluster.objects().is_empty());
         scanned
     }
 }

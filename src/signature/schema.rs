@@ -42,6 +42,7 @@ pub(crate) struct Signature {
     pub group_by: Vec<String>,
     pub threshold: Option<Threshold>,
     pub lasting: bool,
+    pub counts: Counts,
     pub recovery: Vec<Pattern>,
     pub reasons: Vec<String>,
     pub because: Vec<Because>,
@@ -66,6 +67,18 @@ pub(crate) enum Kind {
     Operation,
     Symptom,
     Fallback,
+}
+
+/// Where a `missing-data` hit must stand to be a gap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Counts {
+    #[default]
+    Anywhere,
+    /// With no time of its own, and not between the lines of a log.
+    OutsideLogs,
+    /// In an input with no other output.
+    Alone,
 }
 
 impl Kind {

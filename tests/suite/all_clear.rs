@@ -111,3 +111,36 @@ fn a_stopped_scan_says_how_far_it_got_in_every_format() {
         assert!(!out.contains("No known incident") && (format != Junit || out.contains("errors=\"1\"")), "{out}");
     }
 }
+
+#[test]
+fn a_command_that_gave_no_logs_says_what_it_gave() {
+    let sandbox = Sandbox::new();
+    for (input, said) in [
+        ("No resources found in shpo namespace.\n", "No resources found in shpo"),
+        ("$ journalctl -u kublet\n-- Logs begin at Sat 2025-03-01 10:00:00 UTC. --\n-- No entries --\n", "No entries"),
+        ("zsh: command not found: kubectl\n", "kubectl is not installed"),
+        ("[]\n", "no log lines and no objects"),
+        ("{\n  \"apiVersion\": \"v1\",\n  \"items\": [],\n  \"kind\": \"List\"\n}\n", "no log lines and no objects"),
+        ("timestamp,message\n", "no log lines and no objects"),
+        ("{\"status\":\"success\",\"data\":{\"resultType\":\"streams\",\"result\":[]}}", "Loki's reply holds no"),
+        (&(info_at(0) + &info_at(1) + "bash: stern: command not found\n"), "stern is not installed"),
+    ] {
+        let (code, report) = sandbox.report(&[], input);
+        assert!(code == 3 && report.coverage.skipped.len() == 1, "{input}: {code}, {:?}", report.coverage.skipped);
+        assert!(report.coverage.skipped[0].reason.contains(said), "{input}: {:?}", report.coverage.skipped);
+    }
+}
+
+#[test]
+fn a_quoted_error_or_one_empty_list_is_no_gap() {
+    let pods =
+        "$ kubectl get pods\nNAME    READY   STATUS    RESTARTS   AGE\nweb-0   1/1     Running   0          2d\n";
+    for input in [
+        format!("{pods}$ kubectl get jobs\nNo resources found in shop namespace.\n"),
+        format!("{}-- No entries --\n", info_at(0)),
+        format!("{}Error from server (NotFound): pods \"probe-0\" not found\n{}", info_at(0), info_at(1)),
+        format!("{}bash: kubectl: command not found\n{}", info_at(0), info_at(1)),
+    ] {
+        assert_eq!(Sandbox::new().report(&[], input.as_str()).0, 0, "{input}");
+    }
+}
