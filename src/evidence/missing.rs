@@ -6,7 +6,9 @@ use super::Streams;
 use crate::model::{Location, Record};
 use crate::signature::schema::Counts;
 
-const NO_OUTPUT: &str = "it holds no log lines and no objects; check the command that produced it";
+/// An error that stands in place of a log comes first, after at most a few warnings.
+const LINES_BEFORE_ERROR: u64 = 5;
+const NO_OUTPUT: &str = "it holds no log lines and no objects that can be judged; check the command that produced it";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct MissingData {
@@ -27,10 +29,10 @@ impl MissingData {
     /// Returns the reason if it is a gap whatever else the input holds.
     pub fn add(&mut self, counts: Counts, section: Location, record: &Record, reason: String) -> Option<String> {
         let line = record.at.line;
+        let is_inside_container_log = record.origin.container.is_some() && line > section.line + LINES_BEFORE_ERROR;
         match counts {
             Counts::Anywhere => return Some(reason),
-            // A program logged it.
-            Counts::OutsideLogs if record.time.is_some() => self.has_output = true,
+            Counts::OutsideLogs if record.time.is_some() || is_inside_container_log => self.has_output = true,
             Counts::OutsideLogs => self.add_error((section, reason), (line, line)),
             Counts::Alone => self.nothing_found = Some((section.source, reason)),
         }

@@ -137,6 +137,7 @@ fn a_quoted_error_or_one_empty_list_is_no_gap() {
         "$ kubectl get pods\nNAME    READY   STATUS    RESTARTS   AGE\nweb-0   1/1     Running   0          2d\n";
     for input in [
         format!("{pods}$ kubectl get jobs\nNo resources found in shop namespace.\n"),
+        format!("$ kubectl logs tests-0 -c runner\n{}bash: kubectl: command not found\n", "step passed\n".repeat(9)),
         format!("{}-- No entries --\n", info_at(0)),
         format!("{}Error from server (NotFound): pods \"probe-0\" not found\n{}", info_at(0), info_at(1)),
         format!("{}bash: kubectl: command not found\n{}", info_at(0), info_at(1)),

@@ -83,7 +83,7 @@ fn yaml_aliases_expand_only_a_little() {
         let spec: String = (1..=levels).map(level).collect();
         format!("items:\n- apiVersion: v1\n  kind: Pod\n  metadata:\n    name: web\n  a0: &a0 x\n{spec}kind: List")
     };
-    assert_eq!(gaps(&scan(pod(2))), "");
+    assert_eq!(gaps(&scan_before_a_fault(pod(2))), "");
     for levels in [5, 11] {
         assert!(gaps(&scan_before_a_fault(pod(levels))).contains("limits on depth, aliases"));
     }
