@@ -50,9 +50,9 @@ pub(super) fn detect(text: &mut Peek<impl Read>, info: &SourceInfo) -> Option<Ex
     }
 }
 
-/// The length of the lines before the JSON: stern announcing its containers, or a pasted command or code fence.
+/// The length of the lines before the JSON: stern announcing its containers, or a pasted command, comment or code fence.
 fn preamble(head: &[u8]) -> usize {
-    let leads = |line: &&[u8]| ["+ ", "$ ", "```"].iter().any(|start| line.starts_with(start.as_bytes()));
+    let leads = |line: &&[u8]| ["+ ", "$ ", "```", "# ", "// "].iter().any(|start| line.starts_with(start.as_bytes()));
     head.split_inclusive(|byte| *byte == b'\n').take_while(leads).map(<[u8]>::len).sum()
 }
 

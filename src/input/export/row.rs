@@ -128,7 +128,7 @@ pub(super) fn table_row(cells: Fields) -> String {
 fn attributes(column: &str, cell: &Value) -> Vec<(String, Value)> {
     match cell {
         Value::Object(pairs) => pairs.iter().map(cloned).collect(),
-        Value::String(map) if column.ends_with("Attributes") => {
+        Value::String(map) if column.to_ascii_lowercase().ends_with("attributes") => {
             let pairs = map.trim_start_matches("{'").trim_end_matches("'}").split("','");
             pairs.filter_map(|pair| pair.split_once("':'")).map(|(key, value)| (key.into(), value.into())).collect()
         }

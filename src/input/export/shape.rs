@@ -132,8 +132,10 @@ impl Outline {
         if let Some(shape) = candidate {
             (self.candidate, self.keys) = (Some((shape, depth + 1)), Keys::default());
         }
+        // Programs log on one line, so a document over several may have other keys, unless it is an entry itself.
+        let may_hold_entries = may_be_reply || (cursor.line > 0 && !self.keys.text && !self.keys.entry);
+        self.store = Store::known_by(&cursor.path).filter(|store| may_hold_entries || *store == Store::Otlp);
         if may_be_reply {
-            self.store = Store::known_by(&cursor.path);
             self.if_empty = match (cursor.path.as_str(), self.if_empty) {
                 ("/events", _) => Some(Store::CloudWatch),
                 ("/results" | "/queryId", _) => Some(Store::Insights),
@@ -142,7 +144,7 @@ impl Outline {
                 (_, known) => known,
             };
         }
-        let is_worth_entering = candidate.is_some() || depth == 0 || (may_be_reply && depth < 4);
+        let is_worth_entering = candidate.is_some() || depth == 0 || (may_hold_entries && depth < 4);
         if self.store.is_none() && !(is_worth_entering && cursor.enter()) {
             cursor.value()?;
         }

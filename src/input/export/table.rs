@@ -9,9 +9,15 @@ use super::row::{self, TEXT_COLUMNS, TIME_COLUMNS};
 use super::{Converter, Output, too_long};
 use crate::input::limits::LONGEST_ENTRY;
 
-/// What lies between the columns, if the first line is the header of a table of logs.
+/// A title, a code fence or Excel's `sep=` line may come first.
+const LINES_BEFORE_HEADER: usize = 5;
+
+/// What lies between the columns, if this starts a table of logs.
 pub(super) fn delimiter(head: &[u8]) -> Option<u8> {
-    let line = head.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    head.split(|byte| *byte == b'\n').take(LINES_BEFORE_HEADER + 1).find_map(delimiter_of_header)
+}
+
+fn delimiter_of_header(line: &[u8]) -> Option<u8> {
     let line = String::from_utf8_lossy(line.trim_ascii());
     let is_header = |delimiter: &u8| {
         let columns = || line.split(char::from(*delimiter)).map(|column| column.trim_matches(['"', '@', ' ']));
@@ -48,11 +54,16 @@ impl<R: Read> Converter for Table<R> {
         })?;
         let cell = |cell| String::from_utf8_lossy(cell).trim_end_matches(['\r', '\n']).to_owned();
         let mut all = self.row.iter().map(cell);
+        let line = self.row.position().map_or(0, |position| position.line().saturating_sub(1));
         if self.columns.is_empty() {
-            self.columns = all.map(|column| column.trim().to_owned()).collect();
+            let cells: Vec<_> = all.map(|column| column.trim().to_owned()).collect();
+            let text = cells.join(&char::from(self.delimiter).to_string());
+            match delimiter_of_header(text.as_bytes()) {
+                Some(_) => self.columns = cells,
+                None => out.entry(line, text.as_bytes()),
+            }
         } else if found && self.row.iter().any(|bytes| !cell(bytes).is_empty()) {
             let mut cells: Vec<_> = all.by_ref().take(self.columns.len()).collect();
-            let line = self.row.position().map_or(0, |position| position.line().saturating_sub(1));
             if let Some(last) = cells.last_mut() {
                 // Delimiters that should have been quoted.
                 all.for_each(|more| last.extend([char::from(self.delimiter)].into_iter().chain(more.chars())));

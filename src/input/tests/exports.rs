@@ -197,3 +197,12 @@ fn an_export_gives_the_same_text_however_it_is_cut_into_reads() {
         assert_eq!(converted, whole.text(), "cut at {at}");
     }
 }
+
+#[test]
+fn a_title_or_an_extra_key_does_not_hide_an_export() {
+    let row = r#"3 {"message":"down","timestamp":5}"#;
+    assert_eq!(lines("Logs of Monday\ntimestamp,message\n5,down\n"), ["1 Logs of Monday", row]);
+    let reply =
+        "{\"note\": \"Monday\",\n\"hits\": {\"hits\": [\n{\"_source\": {\"message\": \"down\", \"timestamp\": 5}}]}}";
+    assert_eq!(lines(reply), [row]);
+}
