@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::Streams;
 use crate::model::{Location, Record};
 use crate::signature::schema::Counts;
 
@@ -14,6 +13,8 @@ const NO_OUTPUT: &str = "it holds no log lines and no objects that can be judged
 pub(crate) struct MissingData {
     /// The first and last line of each error, by the start of its section and its wording.
     errors: BTreeMap<(Location, String), (u64, u64)>,
+    /// The first and last line with a time, by the start of their section.
+    timed_lines: BTreeMap<Location, (u64, u64)>,
     /// The last line that says there was nothing to print.
     nothing_found: Option<(u32, String)>,
     /// Some record is real output.
@@ -22,7 +23,10 @@ pub(crate) struct MissingData {
 
 impl MissingData {
     /// For a record that no `missing-data` signature won.
-    pub fn note_output(&mut self, record: &Record) {
+    pub fn note_output(&mut self, section: Location, record: &Record) {
+        if record.time.is_some() {
+            self.add_timed_lines(section, (record.at.line, record.at.line));
+        }
         self.has_output = self.has_output || !matches!(record.text.trim(), "" | "[]" | "{}" | "null");
     }
 
@@ -39,6 +43,11 @@ impl MissingData {
         None
     }
 
+    fn add_timed_lines(&mut self, section: Location, (first, last): (u64, u64)) {
+        let known = self.timed_lines.entry(section).or_insert((first, last));
+        *known = (known.0.min(first), known.1.max(last));
+    }
+
     fn add_error(&mut self, key: (Location, String), (first, last): (u64, u64)) {
         if self.errors.len() < super::MOST_GAPS || self.errors.contains_key(&key) {
             self.errors.entry(key).or_insert((first, last)).1 = last;
@@ -47,16 +56,16 @@ impl MissingData {
 
     pub fn merge(&mut self, later: Self) {
         later.errors.into_iter().for_each(|(key, lines)| self.add_error(key, lines));
+        later.timed_lines.into_iter().for_each(|(section, lines)| self.add_timed_lines(section, lines));
         self.nothing_found = later.nothing_found.or(self.nothing_found.take());
         self.has_output |= later.has_output;
     }
 
     /// Each with its source. `has_more` says that the input has objects, or a gap that is already explained.
-    pub fn gaps(&self, streams: &Streams, has_more: bool) -> Vec<(u32, String)> {
+    pub fn gaps(&self, has_more: bool) -> Vec<(u32, String)> {
         // A test runner or a script prints kubectl's errors between its own log lines.
         let is_quoted = |section: Location, (first, last): (u64, u64)| {
-            let log = streams.get(section).and_then(|stream| stream.first.zip(stream.last));
-            log.is_some_and(|((start, _), (end, _))| start < first && last < end)
+            self.timed_lines.get(&section).is_some_and(|&(start, end)| start < first && last < end)
         };
         let errors = self.errors.iter().filter(|((section, _), lines)| !is_quoted(*section, **lines));
         let mut gaps: Vec<_> = errors.map(|((section, reason), _)| (section.source, reason.clone())).collect();

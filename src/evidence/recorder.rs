@@ -70,7 +70,7 @@ impl<'a> Recorder<'a> {
             self.add_to_group(self.group_key(topic, record, values, None), topic, record, values, None);
         }
         if verdict.hit.as_ref().is_none_or(|hit| self.database.signatures[hit.signature].kind != Kind::MissingData) {
-            self.tally.missing.note_output(record);
+            self.tally.missing.note_output(self.start, record);
         }
         if verdict.hit.is_none() && !is_trouble(record) {
             return self.add_if_warning(record, &verdict.values);
