@@ -158,7 +158,7 @@ impl<'a> Collector<'a> {
         scanned.tally.merge(concluded);
         scanned.skipped = self.skipped.iter().map(|(_, skipped)| skipped.clone()).collect();
         let is_explained = scanned.lines == 0 || scanned.skipped.iter().any(|skipped| skipped.incomplete);
-        scanned.tally.add_missing_data(is_explained || !scanned.cluster.objects().is_empty());
+        scanned.tally.add_missing_data(is_explained || !scanned.cluster.counts().is_empty());
         scanned
     }
 }
