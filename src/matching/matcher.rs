@@ -1,10 +1,6 @@
 //! Runs the prefilter on each record, and the patterns that it lets through.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
-
-use foldhash::HashSet;
-use foldhash::quality::RandomState;
 
 use super::index::{Index, PatternId};
 use super::verdict::{Hit, Verdict};
@@ -13,26 +9,18 @@ use crate::signature::Text;
 
 /// A fatal record that nothing explains is tried again after these words, which some signatures look for.
 const FATAL_PREFIX: &str = "fatal exit: ";
-/// The cache is emptied at this size, which takes about 1 MiB.
-const MOST_CACHED_SHAPES: usize = 100_000;
 
-/// Each thread has its own.
+/// Holds the buffers that one thread reuses from record to record.
 #[derive(Debug)]
 pub(crate) struct Matcher<'a> {
     index: &'a Index,
-    /// Hashes of the folded texts in which no pattern has all its literals. Most lines of a log differ from an earlier
-    /// one only in their digits, which folding makes alike.
-    shapes_without_candidates: HashSet<u64>,
-    /// Its seed is random, so no input can aim at a collision.
-    hasher: RandomState,
     candidates: Vec<PatternId>,
     folded: Vec<u8>,
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(index: &'a Index) -> Self {
-        let (shapes_without_candidates, hasher, candidates, folded) = Default::default();
-        Self { index, shapes_without_candidates, hasher, candidates, folded }
+        Self { index, candidates: Vec::new(), folded: Vec::new() }
     }
 
     /// Replaces `verdict` with what the signatures say of `record`.
@@ -49,18 +37,10 @@ impl<'a> Matcher<'a> {
 
     fn match_text(&mut self, exact: &str, record: &Record, verdict: &mut Verdict) {
         let text = Text::new(exact, &mut self.folded);
-        let shape = self.hasher.hash_one((text.folded, record.kind, record.level.map(|level| level as u8)));
-        if self.shapes_without_candidates.contains(&shape) {
-            return;
-        }
         self.index.candidates(&text, record.kind, record.level, &mut self.candidates);
         if !self.candidates.is_empty() {
-            return verdict.decide(self.index, &self.candidates, &text);
+            verdict.decide(self.index, &self.candidates, &text);
         }
-        if self.shapes_without_candidates.len() == MOST_CACHED_SHAPES {
-            self.shapes_without_candidates.clear();
-        }
-        self.shapes_without_candidates.insert(shape);
     }
 }
 

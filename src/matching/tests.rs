@@ -1,7 +1,7 @@
-//! The prefilter and the cache must not hide a match.
+//! The prefilter must not hide a match.
 
-use super::{Matcher, Signatures, Verdict};
-use crate::model::{Level, Record, RecordKind};
+use super::Signatures;
+use crate::model::RecordKind;
 use crate::signature::Text;
 
 /// The signatures' examples in several spellings and alignments. Trying every pattern is slow, so four share a text.
@@ -29,23 +29,4 @@ fn every_pattern_that_matches_is_a_candidate() {
         }
     }
     assert!(matches > texts.len());
-}
-
-#[test]
-fn an_earlier_record_with_other_digits_or_another_level_changes_no_verdict() {
-    let signatures = Signatures::built_in();
-    let winner = |matcher: &mut Matcher<'_>, text: &str, level| {
-        let mut verdict = Verdict::default();
-        matcher.judge(&Record { text: text.into(), level: Some(level), ..Record::default() }, &mut verdict);
-        verdict.hit.map(|hit| hit.signature)
-    };
-    let (mut seasoned, mut hits) = (Matcher::new(&signatures.index), 0);
-    for text in signatures.index.database.signatures.iter().flat_map(|signature| &signature.examples) {
-        winner(&mut seasoned, &text.replace(char::is_numeric, "7"), Level::Error);
-        winner(&mut seasoned, text, Level::Info);
-        let expected = winner(&mut Matcher::new(&signatures.index), text, Level::Error);
-        assert_eq!(winner(&mut seasoned, text, Level::Error), expected, "{text}");
-        hits += usize::from(expected.is_some());
-    }
-    assert!(hits > 100);
 }
