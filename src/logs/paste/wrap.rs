@@ -90,13 +90,9 @@ impl<'a> Wrapping<'a> {
         let is_indented = next.starts_with("  ") || next.starts_with('\t');
         let is_known =
             || Decoded::of(next).is_log_line() || Command::parse(next).is_some() || is_known_continuation(next);
-        line.trim().contains(' ')
-            && !line.ends_with("  ")
-            && !is_capitalised
-            && !is_indented
-            && !(has_columns(line) && has_columns(next))
-            && !self.is_break(line, next)
-            && !is_known()
+        let is_column_layout = line.ends_with("  ") || (has_columns(line) && has_columns(next));
+        let starts_anew = is_capitalised || is_indented || is_column_layout || self.is_break(line, next) || is_known();
+        line.trim().contains(' ') && !starts_anew
     }
 
     /// Each line whose width is in `widths`, with the next.
