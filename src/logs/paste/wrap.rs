@@ -73,7 +73,10 @@ impl<'a> Wrapping<'a> {
         let is_ruled = ["***", "===", "---", "###", "--+", "│", "─"].iter().any(|rule| line.ends_with(rule));
         let has_own_time = || Decoded::of(next).time.is_some() || guess_level(next).1.is_some();
         let is_indented_key = next.starts_with("  ") && word(next).0.ends_with(':');
+        let is_whole_json = line.starts_with('{') && serde_json::from_str::<serde::de::IgnoredAny>(line).is_ok();
         next.is_empty()
+            || is_whole_json
+            || next.starts_with("panic: ")
             || is_indented_key
             || is_ruled
             || opening(next).is_some_and(|opening| self.openings.contains(&opening))
