@@ -15,6 +15,7 @@ mod checks;
 mod cluster;
 pub mod collect;
 mod diagnose;
+mod english;
 mod evidence;
 mod input;
 mod kubectl;

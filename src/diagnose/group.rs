@@ -23,6 +23,8 @@ pub(crate) struct Group {
     pub symptoms: Vec<Branch>,
     /// Roots that it may have led to.
     pub related: BTreeSet<usize>,
+    /// In words, what decides its rank.
+    pub ranked_by: Vec<String>,
 }
 
 /// The findings of one signature that follow from an incident.
@@ -105,6 +107,7 @@ impl Group {
             members,
             symptoms: Vec::new(),
             related: BTreeSet::new(),
+            ranked_by: Vec::new(),
         };
         let (mut branches, mut weakest_link) = (Branches::new(), Confidence::Confirmed);
         let mut level = group.members.clone();

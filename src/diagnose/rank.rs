@@ -36,7 +36,7 @@ pub(super) fn sort(groups: &mut [Group], findings: &[Finding<'_>], database: &Da
     let leads = groups.iter().map(|group| &findings[group.members[0]]);
     let exits: Vec<_> =
         leads.filter(|lead| lead.is_open() && lead.is_log() && lead.exits()).take(MOST_COMPARED).collect();
-    groups.sort_by_cached_key(|group| {
+    let key = |group: &Group| {
         let lead = &findings[group.members[0]];
         // The error that a process died of comes before one that it got over.
         let has_cleared = group.members.len() == 1 && exits.iter().any(|exit| was_outlived(lead, exit));
@@ -54,7 +54,26 @@ pub(super) fn sort(groups: &mut [Group], findings: &[Finding<'_>], database: &Da
             lead.measurement.map(|_| hits),
         );
         (Reverse(weight), onset.is_none(), onset, lead.hits.first_at)
-    });
+    };
+    groups.sort_by_cached_key(key);
+    for group in groups {
+        let (Reverse((is_open, impact, severity, (depth, explained, ..), ..)), ..) = key(group);
+        let status = if is_open { "open" } else { "recovered" };
+        let impact = match impact {
+            Impact::NotShown => "no outage shown",
+            Impact::Shown => "something is down",
+            Impact::Cluster => "the cluster or data is at stake",
+        };
+        let depth = match depth {
+            Depth::UnknownError => "no signature knows it",
+            Depth::Symptom => "does not say why",
+            Depth::FailedConnection => "a failed connection",
+            Depth::UnknownDeath => "a death by an unknown error",
+            Depth::Reason => "says why",
+        };
+        let explains = format!("explains {explained} more");
+        group.ranked_by = [status, impact, &severity.to_string(), depth, &explains].map(str::to_owned).into();
+    }
 }
 
 fn depth(finding: &Finding<'_>, database: &Database) -> Depth {

@@ -24,6 +24,8 @@ pub(crate) struct Timeline {
     /// The newest time with a year in each source.
     anchors: BTreeMap<u32, Timestamp>,
     default_anchor: Timestamp,
+    /// Whether any time came with a year.
+    pub has_year: bool,
     /// The time that the logs and events cover.
     pub span: Option<Span<()>>,
     /// The closest that the input comes to saying when it was captured.
@@ -53,7 +55,7 @@ impl Scanned {
         }
         let newest_dated = anchors.values().copied().chain(of_objects).max();
         let default_anchor = newest_dated.or(self.sources.modified).unwrap_or(now);
-        let timeline = Timeline { anchors, default_anchor, span: None, newest: None };
+        let timeline = Timeline { anchors, default_anchor, has_year: newest_dated.is_some(), span: None, newest: None };
 
         let outline = |first, last, year_assumed, zone_assumed| {
             Span::new(vec![Bucket { first, last, value: () }], year_assumed, zone_assumed)

@@ -50,6 +50,9 @@ pub struct Incident {
     /// How sure the diagnosis is, by its weakest step.
     #[serde(default)]
     pub confidence: Confidence,
+    /// In words, what decides its place in the list, the weightiest first.
+    #[serde(default)]
+    pub ranked_by: Vec<String>,
     #[serde(default)]
     pub impact: Impact,
     /// A capped list; see `subject_count`.
@@ -279,6 +282,9 @@ pub struct Coverage {
     pub first_seen: Option<Timestamp>,
     pub last_seen: Option<Timestamp>,
     pub time_assumed: Vec<TimePart>,
+    /// Whether some of the input gives a year, which then also dates the times that lack one.
+    #[serde(default)]
+    pub has_year: bool,
     /// A capped list, incomplete entries first; `skipped_more` counts the rest.
     pub skipped: Vec<Skipped>,
     pub skipped_more: u64,

@@ -2,7 +2,7 @@
 
 use super::clock::Clock;
 use super::fit::{cut_end, excerpt};
-use super::words;
+use super::{facts, notes, symptoms, words};
 use crate::model::report::{Incident, Report};
 
 const MOST_INCIDENTS: usize = 8;
@@ -20,7 +20,7 @@ enum Detail {
 
 /// The fullest message that fits: later incidents lose detail first, then they go, and only then the first loses any.
 pub(super) fn render(report: &Report, max_chars: usize) -> String {
-    let mut plan = vec![Detail::Full; words::by_status(report).0.len().min(MOST_INCIDENTS)];
+    let mut plan = vec![Detail::Full; words::shown_and_listed(report).0.len().min(MOST_INCIDENTS)];
     let mut lists = true;
     loop {
         let message = message(report, &plan, lists);
@@ -58,7 +58,8 @@ fn last_resort(report: &Report, max_chars: usize) -> String {
 
 fn message(report: &Report, plan: &[Detail], lists: bool) -> String {
     let clock = Clock::of(report);
-    let (open, recovered) = words::by_status(report);
+    let (open, recovered) = words::shown_and_listed(report);
+    let nothing_open = !open.iter().any(|incident| incident.is_open());
     let mut lines =
         vec![format!("logtriage: {} · {}", words::verdict(report), words::extent(&report.coverage).join(" · "))];
     lines.extend(words::incomplete(&report.coverage).map(|warning| format!("INCOMPLETE: {warning}")));
@@ -68,21 +69,22 @@ fn message(report: &Report, plan: &[Detail], lists: bool) -> String {
         if *detail > Detail::Title || lines.last().is_some_and(|line| !line.starts_with(|c: char| c.is_ascii_digit())) {
             lines.push(String::new());
         }
-        incident(&mut lines, index + 1, one, *detail, clock);
+        incident(&mut lines, index + 1, one, *detail, report);
     }
     lines.push(String::new());
-    if open.len() > plan.len() {
+    if open.len() > plan.len() && !nothing_open {
         lines.push(format!("{} left out.", words::counted(open.len() - plan.len(), "more open incident")));
     }
     if lists {
+        lines.extend(words::checked(report).map(|checked| format!("Checked: {}.", prose(&checked, 300))));
         for one in recovered.iter().take(LISTED) {
-            let seen = clock.seen(one).map(|seen| format!(", {seen}")).unwrap_or_default();
-            lines.push(format!("Recovered: {}{seen}", prose(&words::named(one), 160)));
+            lines.push(format!("Recovered: {}", prose(&words::named_with_times(one, clock), 240)));
         }
         if recovered.len() > LISTED {
             lines.push(format!("{} left out.", words::counted(recovered.len() - LISTED, "more recovered incident")));
         }
-        for one in report.unexplained.iter().take(if open.is_empty() { LISTED } else { 0 }) {
+        lines.extend(notes::briefly(report, 2, clock).iter().map(|note| format!("Note: {}", prose(note, 200))));
+        for one in report.unexplained.iter().take(if nothing_open { LISTED } else { 0 }) {
             lines.push(format!("Unexplained, {}x: {}", words::number(one.count), quote(&cut_end(&one.template, 160))));
         }
     }
@@ -93,21 +95,20 @@ fn message(report: &Report, plan: &[Detail], lists: bool) -> String {
     lines.join("\n").trim_end().to_owned() + "\n"
 }
 
-fn incident(lines: &mut Vec<String>, rank: usize, incident: &Incident, detail: Detail, clock: Clock) {
+fn incident(lines: &mut Vec<String>, rank: usize, incident: &Incident, detail: Detail, report: &Report) {
+    let clock = Clock::of(report);
     let title = if detail == Detail::Title { words::named(incident) } else { incident.title.clone() };
     lines.push(format!("{rank}. [{}] {}", words::standing(incident), prose(&title, 160)));
     if detail == Detail::Title {
         return;
     }
     lines.push(format!("What: {}", prose(&incident.summary, 360)));
-    let affects = words::affects(incident, 2).map(|affects| format!("Where: {}", prose(&affects, 160)));
-    let since = incident.first_seen.map(|time| format!("since {}", clock.time(time, &incident.time_assumed)));
-    let facts = affects.into_iter().chain(since).chain([words::counted(incident.count, "hit")]);
-    lines.push(facts.collect::<Vec<_>>().join(" · "));
+    lines.extend(facts::of(incident, clock, 2).iter().map(|(label, fact)| format!("{label}: {}", prose(fact, 220))));
     if detail == Detail::Full {
-        lines.extend(words::led_to(incident, 2).map(|symptoms| format!("Led to: {}", prose(&symptoms, 260))));
+        lines.extend(symptoms::on_one_line(incident, 2).map(|symptoms| format!("Led to: {}", prose(&symptoms, 260))));
+        lines.extend(facts::related(incident, report, 1).map(|related| format!("Related: {}", prose(&related, 200))));
         if let Some(evidence) = incident.evidence.first() {
-            let location = prose(&words::location(evidence, 40), 60);
+            let location = prose(&facts::when_and_where(evidence, clock, 48), 90);
             lines.push(format!("Evidence ({location}): {}", quote(&excerpt(evidence, 180).concat())));
         }
     }

@@ -26,16 +26,19 @@ fn lines(text: &str) -> String {
     inert
 }
 
+pub(super) fn line(text: &str) -> String {
+    lines(text).replace('\n', " ")
+}
+
 fn flatten<'a>(texts: impl IntoIterator<Item = &'a mut String>) {
     for text in texts {
-        *text = lines(text).replace('\n', " ");
+        *text = line(text);
     }
 }
 
-/// A copy without active characters. Only evidence and commands keep their line breaks.
-pub(super) fn report(report: &Report) -> Report {
-    let mut report = report.clone();
-    report.incidents.iter_mut().chain(report.gone.iter_mut().flatten()).for_each(incident);
+/// Without active characters. Only evidence and commands keep their line breaks.
+pub(super) fn report(mut report: Report) -> Report {
+    report.incidents.iter_mut().chain(&mut report.notes).chain(report.gone.iter_mut().flatten()).for_each(incident);
     for harmless in &mut report.harmless {
         flatten([&mut harmless.id, &mut harmless.title, &mut harmless.summary]);
     }
@@ -47,12 +50,16 @@ pub(super) fn report(report: &Report) -> Report {
         flatten([&mut skipped.source, &mut skipped.reason]);
     }
     flatten(&mut report.coverage.capped);
+    let objects = std::mem::take(&mut report.coverage.objects).into_iter();
+    report.coverage.objects = objects.map(|(kind, count)| (line(&kind), count)).collect();
     report
 }
 
 pub(super) fn incident(incident: &mut Incident) {
     flatten([&mut incident.id, &mut incident.key, &mut incident.title, &mut incident.summary]);
     flatten(incident.reason.iter_mut().chain(&mut incident.status_because).chain(&mut incident.references));
+    flatten(&mut incident.ranked_by);
+    flatten(incident.related.iter_mut().flat_map(|related| [&mut related.id, &mut related.key, &mut related.title]));
     // No format that is laid out shows them.
     incident.values.clear();
     incident.subjects.iter_mut().for_each(subject);

@@ -2,7 +2,7 @@
 
 use super::clock::Clock;
 use super::markup::escape;
-use super::words;
+use super::{facts, inert, notes, symptoms, words};
 use crate::model::report::{Change, Incident, Report};
 
 enum Outcome {
@@ -19,10 +19,14 @@ struct Case {
     body: Vec<String>,
 }
 
-pub(super) fn render(report: &Report) -> String {
-    let gone = report.gone.iter().flatten().map(|incident| case(incident, Outcome::Passed, "Gone since the baseline."));
-    let found = report.incidents.iter().map(|incident| case(incident, outcome(incident), &incident.summary));
-    let cases: Vec<Case> = found.chain(gone).chain([coverage(report)]).collect();
+/// `as_scanned` has the titles before any went into the past tense.
+pub(super) fn render(report: &Report, as_scanned: &Report) -> String {
+    let gone = report.gone.iter().flatten().map(|incident| (incident, Outcome::Passed, "Gone since the baseline."));
+    let found = report.incidents.iter().map(|incident| (incident, outcome(incident), incident.summary.as_str()));
+    let titles = as_scanned.incidents.iter().chain(as_scanned.gone.iter().flatten()).map(|it| inert::line(&it.title));
+    let cases = found.chain(gone).zip(titles);
+    let cases = cases.map(|((incident, outcome, lead), title)| case(incident, &title, outcome, lead, report));
+    let cases: Vec<Case> = cases.chain([coverage(report)]).collect();
     let count = |test: fn(&Outcome) -> bool| cases.iter().filter(|case| test(&case.outcome)).count();
     let totals = format!(
         r#"name="logtriage" tests="{}" failures="{}" errors="{}""#,
@@ -48,14 +52,15 @@ fn outcome(incident: &Incident) -> Outcome {
     }
 }
 
-fn case(incident: &Incident, outcome: Outcome, lead: &str) -> Case {
+fn case(incident: &Incident, title: &str, outcome: Outcome, lead: &str, report: &Report) -> Case {
+    let clock = Clock::dated(&report.coverage);
     let mut body = vec![lead.to_owned(), format!("State: {}", words::standing(incident))];
-    body.extend(words::affects(incident, usize::MAX).map(|affects| format!("Affects: {affects}")));
-    body.push(format!("Seen: {}", words::seen(incident, Clock::DATED)));
+    body.extend(facts::of(incident, clock, usize::MAX).iter().map(|(label, fact)| format!("{label}: {fact}")));
     if !matches!(outcome, Outcome::Passed) {
-        body.extend(incident.symptoms.iter().map(|symptom| format!("Led to: {}", words::symptom(symptom))));
+        body.extend(symptoms::lines(incident, false).iter().map(|line| format!("Led to: {}", line.text())));
+        body.extend(facts::related(incident, report, usize::MAX).map(|related| format!("Related: {related}")));
         for evidence in &incident.evidence {
-            body.push(format!("Evidence: {}", words::location(evidence, usize::MAX)));
+            body.push(format!("Evidence: {}", facts::when_and_where(evidence, clock, usize::MAX)));
             body.extend(evidence.text.lines().map(|line| format!("    {line}")));
         }
         for (index, step) in incident.remediation.iter().enumerate() {
@@ -65,17 +70,14 @@ fn case(incident: &Incident, outcome: Outcome, lead: &str) -> Case {
         }
     }
     // CI systems track a case by its name, so it holds the key and nothing that changes between runs.
-    Case {
-        class: format!("logtriage.{}", incident.id),
-        name: format!("{} [{}]", incident.title, incident.key),
-        outcome,
-        body,
-    }
+    Case { class: format!("logtriage.{}", incident.id), name: format!("{title} [{}]", incident.key), outcome, body }
 }
 
 fn coverage(report: &Report) -> Case {
     let mut body = vec![words::verdict(report), words::extent(&report.coverage).join(", ")];
     body.extend(words::gaps(&report.coverage).into_iter().map(|gap| words::skipped(gap, usize::MAX)));
+    body.extend(words::checked(report).map(|checked| format!("Checked: {checked}")));
+    body.extend(notes::briefly(report, 5, Clock::dated(&report.coverage)).iter().map(|note| format!("Note: {note}")));
     body.extend(words::footnotes(report));
     body.extend(report.unexplained.iter().take(5).map(|one| format!("Unexplained, {}x: {}", one.count, one.template)));
     let outcome = words::incomplete(&report.coverage).map_or(Outcome::Passed, Outcome::Error);

@@ -2,6 +2,7 @@
 
 mod chat;
 mod clock;
+mod facts;
 mod fit;
 mod html;
 mod inert;
@@ -9,8 +10,11 @@ mod json;
 mod junit;
 mod markdown;
 mod markup;
+mod notes;
 mod shareable;
 mod slack;
+mod symptoms;
+mod tense;
 mod text;
 mod words;
 
@@ -56,7 +60,7 @@ impl Default for RenderOptions {
 
 /// Writes a report. For `Jsonl` that is the stream's last line.
 pub fn render(report: &Report, options: &RenderOptions, out: &mut dyn Write) -> io::Result<()> {
-    let inert = || inert::report(report);
+    let inert = || inert::report(tense::report(report.clone()));
     let shared = || shareable::report(inert());
     let output = match options.format {
         Format::Json => json::pretty(report)?,
@@ -66,7 +70,7 @@ pub fn render(report: &Report, options: &RenderOptions, out: &mut dyn Write) -> 
         Format::Markdown => markdown::render(&shared(), options.verbose),
         Format::Slack => json::pretty(&slack::payload(&shared()))?,
         Format::Html => html::render(&shared(), options.verbose),
-        Format::Junit => junit::render(&shared()),
+        Format::Junit => junit::render(&shared(), report),
     };
     out.write_all(output.as_bytes())
 }
@@ -77,6 +81,7 @@ pub fn render_event(event: &LiveEvent, options: &RenderOptions, out: &mut dyn Wr
         json::line(event)?
     } else {
         let mut incident = event.incident.clone();
+        tense::incident(&mut incident);
         inert::incident(&mut incident);
         text::announce(event.event, &incident, options)
     };

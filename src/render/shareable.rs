@@ -6,7 +6,7 @@ use crate::model::report::{Evidence, Incident, Report};
 const KUBECONFIG_FLAG: &str = " --kubeconfig=";
 
 pub(super) fn report(mut report: Report) -> Report {
-    report.incidents.iter_mut().chain(report.gone.iter_mut().flatten()).for_each(incident);
+    report.incidents.iter_mut().chain(&mut report.notes).chain(report.gone.iter_mut().flatten()).for_each(incident);
     report.unexplained.iter_mut().for_each(|unexplained| evidence(&mut unexplained.example));
     for skipped in &mut report.coverage.skipped {
         skipped.source = source(&skipped.source, None).to_owned();

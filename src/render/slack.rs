@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::chat::defuse;
 use super::clock::Clock;
 use super::fit::{cut_end, excerpt};
-use super::words;
+use super::{facts, notes, symptoms, words};
 use crate::model::report::{Incident, Report, Severity};
 
 const SECTION_CHARS: usize = 3000;
@@ -17,7 +17,7 @@ const OTHERS: usize = 10;
 
 pub(super) fn payload(report: &Report) -> Value {
     let clock = Clock::of(report);
-    let (open, recovered) = words::by_status(report);
+    let (open, recovered) = words::shown_and_listed(report);
     let verdict = words::verdict(report);
     let mut blocks = vec![
         json!({"type": "header", "text": {"type": "plain_text", "text": cut_end(&verdict, HEADER_CHARS)}}),
@@ -29,16 +29,20 @@ pub(super) fn payload(report: &Report) -> Value {
     }
     for (index, one) in open.iter().take(DETAILED).enumerate() {
         blocks.push(json!({"type": "divider"}));
-        incident(&mut blocks, index + 1, one, clock);
+        incident(&mut blocks, index + 1, one, report);
     }
     if open.len() > DETAILED {
         let line = |one: &&Incident| format!("{} [{}]", prose(&words::named(one), 160), words::standing(one));
         blocks.push(list("*Also open*", open.iter().skip(DETAILED).map(line), OTHERS));
     }
+    blocks.extend(words::checked(report).map(|checked| section(&format!("*Checked:* {}.", prose(&checked, 400)))));
     if !recovered.is_empty() {
-        let seen = |one| clock.seen(one).map(|seen| format!(", {seen}")).unwrap_or_default();
-        let lines = recovered.iter().map(|one| prose(&words::named(one), 160) + &seen(one));
+        let lines = recovered.iter().map(|one| prose(&words::named_with_times(one, clock), 240));
         blocks.push(list("*Recovered*", lines, LISTED));
+    }
+    if !report.notes.is_empty() {
+        let lines = notes::briefly(report, LISTED, clock);
+        blocks.push(list("*Notes*", lines.iter().map(|note| prose(note, 200)), usize::MAX));
     }
     if !report.unexplained.is_empty() {
         let lines = report.unexplained.iter();
@@ -56,21 +60,24 @@ pub(super) fn payload(report: &Report) -> Value {
 }
 
 /// Escaping makes a character five at most, and the widths here allow for that.
-fn incident(blocks: &mut Vec<Value>, rank: usize, incident: &Incident, clock: Clock) {
+fn incident(blocks: &mut Vec<Value>, rank: usize, incident: &Incident, report: &Report) {
+    let clock = Clock::of(report);
     let icon = match incident.severity {
+        _ if !incident.is_open() => ":large_green_circle:",
         Severity::Critical => ":red_circle:",
         Severity::Error => ":large_orange_circle:",
         Severity::Warning => ":large_yellow_circle:",
     };
     let (title, summary) = (prose(&incident.title, 120), prose(&incident.summary, 360));
     blocks.push(section(&format!("{icon} *{rank}. {title}* ({})\n{summary}", words::standing(incident))));
-    let affects = words::affects(incident, LISTED).map(|affects| prose(&affects, 240));
-    let facts: Vec<_> = affects.into_iter().chain([prose(&words::seen(incident, clock), 240)]).collect();
-    blocks.push(context(&facts.join(" · ")));
+    let fact = |(label, fact): (&str, String)| mrkdwn(&format!("*{label}:* {}", prose(&fact, 300)));
+    let related = facts::related(incident, report, 2).map(|related| ("Related", related));
+    let elements: Vec<_> = facts::of(incident, clock, LISTED).into_iter().chain(related).map(fact).collect();
+    blocks.push(json!({"type": "context", "elements": elements}));
 
-    let led_to = words::led_to(incident, 2).map(|symptoms| format!("*Led to:* {}", prose(&symptoms, 260)));
+    let led_to = symptoms::on_one_line(incident, 2).map(|symptoms| format!("*Led to:* {}", prose(&symptoms, 240)));
     let evidence = incident.evidence.first().map(|evidence| {
-        let location = prose(&words::location(evidence, 40), 60);
+        let location = prose(&facts::when_and_where(evidence, clock, 48), 80);
         format!("*Evidence* ({location})\n```{}```", code(&excerpt(evidence, 240).concat()))
     });
     let findings: Vec<_> = led_to.into_iter().chain(evidence).collect();

@@ -2,11 +2,9 @@
 
 use super::clock::Clock;
 use super::fit::{columns, cut_middle, cut_start};
+use crate::english::with_s;
 use crate::model::object::COMPONENT;
-use crate::model::report::{Change, Coverage, Evidence, Incident, Report, Skipped, Status, Step, Subject, Symptom};
-
-/// Deeper symptoms are drawn at this depth.
-const MAX_DEPTH: u32 = 4;
+use crate::model::report::{Change, Confidence, Coverage, Evidence, Incident, Report, Skipped, Status, Step, Subject};
 
 /// With thousands separators.
 pub(super) fn number(count: u64) -> String {
@@ -19,7 +17,7 @@ pub(super) fn number(count: u64) -> String {
 /// "1 line", "2 lines".
 pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+    format!("{} {}", number(count), if count == 1 || noun == "Endpoints" { noun.to_owned() } else { with_s(noun) })
 }
 
 pub(super) fn total(counts: impl Iterator<Item = u64>) -> u64 {
@@ -42,12 +40,38 @@ pub(super) fn change(change: Change) -> &'static str {
     }
 }
 
-/// "critical, ongoing, new". An unknown status says nothing, so it is left out.
-pub(super) fn standing(incident: &Incident) -> String {
-    let severity = incident.severity.to_string();
-    let status = (incident.status != Status::Unknown).then(|| status(incident.status));
+pub(super) fn confidence(confidence: Confidence) -> &'static str {
+    match confidence {
+        Confidence::Confirmed => "confirmed",
+        Confidence::Likely => "likely",
+        Confidence::Possible => "possible",
+    }
+}
+
+/// How bad, how sure, and how it compares: "critical", "confirmed", "new". One that is over says so first.
+pub(super) fn standing_words(incident: &Incident) -> Vec<String> {
     let change = incident.change.map(|c| if c == Change::Same { "as in the baseline" } else { change(c) });
-    [Some(severity.as_str()), status, change].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    let severity = incident.severity.to_string();
+    let words =
+        [(!incident.is_open()).then_some("recovered"), Some(&*severity), Some(confidence(incident.confidence)), change];
+    words.into_iter().flatten().map(str::to_owned).collect()
+}
+
+pub(super) fn standing(incident: &Incident) -> String {
+    standing_words(incident).join(", ")
+}
+
+/// The incidents to show in full, and the recovered ones that are only listed.
+///
+/// A person who pasted lines wants them explained, so with nothing open the first recovered incident is shown, unless the
+/// input is a whole bundle, which always has some history.
+pub(super) fn shown_and_listed(report: &Report) -> (Vec<&Incident>, Vec<&Incident>) {
+    let (mut shown, mut recovered) = by_status(report);
+    let is_bundle = report.coverage.snapshot && report.coverage.files > 1;
+    if shown.is_empty() && !recovered.is_empty() && !is_bundle {
+        shown.push(recovered.remove(0));
+    }
+    (shown, recovered)
 }
 
 /// The open incidents and the recovered ones.
@@ -75,6 +99,9 @@ pub(super) fn verdict(report: &Report) -> String {
     if !recovered.is_empty() {
         verdict += &format!(", {} recovered", recovered.len());
     }
+    if !report.notes.is_empty() {
+        verdict += &format!(", {}", counted(report.notes.len(), "note"));
+    }
     match unexplained_records(report) {
         count if count > 0 && open.is_empty() => verdict += &format!(", but {}", counted(count, "unexplained error")),
         _ => {}
@@ -88,8 +115,26 @@ pub(super) fn extent(coverage: &Coverage) -> Vec<String> {
         0 | 1 => counted(coverage.lines, "line"),
         files => format!("{} in {}", counted(coverage.lines, "line"), counted(files, "file")),
     };
-    let span = Clock::DATED.span(coverage.first_seen, coverage.last_seen, &coverage.time_assumed);
-    [read].into_iter().chain(span).collect()
+    [read].into_iter().chain(Clock::covered(coverage)).collect()
+}
+
+/// With nothing open, what that rests on.
+pub(super) fn checked(report: &Report) -> Option<String> {
+    const KINDS_NAMED: usize = 5;
+    let coverage = &report.coverage;
+    if coverage.lines == 0 || report.incidents.iter().any(Incident::is_open) {
+        return None;
+    }
+    let lines = format!("{} for known faults and for errors", extent(coverage)[0]);
+    let mut kinds: Vec<_> = coverage.objects.iter().filter(|(_, count)| **count > 0).collect();
+    if kinds.is_empty() {
+        return Some(format!("{lines}. The input has no objects, so the state of pods and nodes was not checked"));
+    }
+    kinds.sort_by_key(|(kind, count)| (!["Pod", "Node"].contains(&kind.as_str()), std::cmp::Reverse(**count)));
+    let (named, others) = kinds.split_at(kinds.len().min(KINDS_NAMED));
+    let others = (!others.is_empty()).then(|| counted(total(others.iter().map(|(_, n)| **n)), "other object"));
+    let objects: Vec<_> = named.iter().map(|(kind, count)| counted(**count, kind)).chain(others).collect();
+    Some(format!("{lines}, and the state of {}", objects.join(", ")))
 }
 
 pub(super) fn unexplained_records(report: &Report) -> u64 {
@@ -201,41 +246,9 @@ pub(super) fn named(incident: &Incident) -> String {
     affects(incident, 1).map_or_else(|| incident.title.clone(), |affects| format!("{} ({affects})", incident.title))
 }
 
-/// Hits, times, and what shows the status.
-pub(super) fn seen(incident: &Incident, clock: Clock) -> String {
-    let mut seen = counted(incident.count, "hit");
-    if incident.pod_count > 1 {
-        seen += &format!(" on {}", counted(incident.pod_count, "pod"));
-    }
-    seen.extend(clock.seen(incident).map(|when| format!(", {when}")));
-    seen.extend(incident.status_because.as_ref().map(|because| format!("; {because}")));
-    seen
-}
-
-/// "Title: subject (3 hits; why it was linked)".
-pub(super) fn symptom(symptom: &Symptom) -> String {
-    let more = if symptom.subjects.len() > 1 { " and others" } else { "" };
-    let on = symptom.subjects.first().map(|first| format!(": {}{more}", subject(first))).unwrap_or_default();
-    format!("{}{on} ({}; {})", symptom.title, counted(symptom.count, "hit"), symptom.because)
-}
-
-/// The first symptoms on one line, each with why it was linked.
-pub(super) fn led_to(incident: &Incident, limit: usize) -> Option<String> {
-    let shown = incident.symptoms.iter().take(limit).map(|one| format!("{} ({})", one.title, one.because));
-    let more = incident.symptoms.len().checked_sub(limit).filter(|&more| more > 0);
-    let parts: Vec<_> = shown.chain(more.map(|more| format!("and {more} more"))).collect();
-    (!parts.is_empty()).then(|| parts.join("; "))
-}
-
-/// How far to indent each symptom: 0 if it follows from the incident itself, and never more than one step at a time.
-pub(super) fn nestings(symptoms: &[Symptom]) -> Vec<usize> {
-    let mut deepest = 0;
-    let nesting = |symptom: &Symptom| {
-        let nesting = ((symptom.depth.clamp(1, MAX_DEPTH) - 1) as usize).min(deepest);
-        deepest = nesting + 1;
-        nesting
-    };
-    symptoms.iter().map(nesting).collect()
+/// "Title (first subject), 10:02 to 10:04, lasted 2 minutes".
+pub(super) fn named_with_times(incident: &Incident, clock: Clock) -> String {
+    named(incident) + &clock.seen(incident).map(|seen| format!(", {seen}")).unwrap_or_default()
 }
 
 /// The warning that a destructive step carries.
@@ -260,17 +273,22 @@ fn source(source: &str) -> &str {
 /// Where evidence is, in about `width` columns. A long path gives way to the pod and container, or to its last parts.
 pub(super) fn location(evidence: &Evidence, width: usize) -> String {
     let path = source(&evidence.source);
-    let place = match (&evidence.pod, &evidence.container) {
+    let name = path.rsplit(['/', '!']).next().unwrap_or(path);
+    let place = match evidence.pod.as_ref().filter(|pod| is_log_of(path, pod)) {
         _ if columns(path) <= width => path.to_owned(),
-        (Some(pod), Some(container)) if is_log_of(path, pod) => cut_middle(&format!("{pod}/{container}"), width),
-        (Some(pod), None) if is_log_of(path, pod) => cut_middle(pod, width),
+        // A container has several files, such as previous.log, and the line number fits only one.
+        Some(pod) if !name.contains(pod.as_str()) => {
+            let container = evidence.container.as_ref().filter(|container| !name.contains(container.as_str()));
+            let owner = container.map_or_else(|| pod.clone(), |container| format!("{pod}/{container}"));
+            let name = cut_start(name, width / 2);
+            format!("{}/{name}", cut_middle(&owner, width.saturating_sub(columns(&name) + 1)))
+        }
         _ => {
             let tails = path.rmatch_indices(['/', '!']).take(3).filter_map(|(at, _)| path.get(at..));
-            let name = path.rsplit(['/', '!']).next().unwrap_or(path);
             tails
                 .filter(|tail| columns(tail) < width)
                 .last()
-                .map_or_else(|| cut_start(name, width), |tail| format!("…{tail}"))
+                .map_or_else(|| cut_middle(name, width), |tail| format!("…{tail}"))
         }
     };
     if evidence.line == 0 { place } else { format!("{place}:{}", evidence.line) }
@@ -290,7 +308,7 @@ mod tests {
         let source = "bundle.tar.gz!namespaces/shop/pods/web-0/app/logs/current.log".to_owned();
         let unowned = Evidence { source, line: 7, ..Evidence::default() };
         let owned = Evidence { pod: Some("web-0".into()), container: Some("app".into()), ..unowned.clone() };
-        assert_eq!(location(&owned, 24), "web-0/app:7");
+        assert_eq!(location(&owned, 24), "web-0/app/current.log:7");
         assert_eq!(location(&unowned, 24), "…/app/logs/current.log:7");
         assert_eq!(location(&owned, 80), format!("{}:7", owned.source));
     }

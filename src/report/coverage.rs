@@ -27,6 +27,7 @@ impl Builder<'_> {
             first_seen: span.map(|span| span.first),
             last_seen: span.map(|span| span.last),
             time_assumed: assumed(span),
+            has_year: self.timeline.has_year,
             skipped: gaps
                 .chain(self.limits_reached(unlisted))
                 .chain(self.scanned.skipped.iter().map(redacted))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::coverage::assumed;
 use super::remediation::{Advisor, Lists};
-use super::summary::{lists, sentence, shortened};
+use super::summary::{MOST_ROWS, listing, lists, sentence, shortened};
 use super::{Builder, impact};
 use crate::diagnose::{Branch, Finding, Group};
 use crate::evidence::Span;
@@ -16,7 +16,7 @@ use crate::signature::schema::{Because, Kind};
 use crate::signature::template;
 
 const MOST_SUBJECTS: usize = 20;
-const MOST_ROWS: usize = 60;
+const MOST_VALUES: usize = 10;
 const MOST_EVIDENCE: usize = 3;
 const TIMELINE_BUCKETS: u64 = 30;
 /// For the title and summary together.
@@ -54,7 +54,7 @@ impl Builder<'_> {
             row.add_some("last_error", last_error.as_ref().map(|error| shortened(&error.text, 160)).as_deref());
         }
         let mut values = lists(&rows);
-        let summary = self.summary(lead, wording.as_ref(), values.clone());
+        let summary = self.summary(lead, wording.as_ref(), &rows);
         let remediation = self.remediation(group, wording.as_ref(), &rows, &values);
 
         let mut evidence = self.samples(&speaking);
@@ -65,6 +65,7 @@ impl Builder<'_> {
             values.remove("last_error");
         }
         values.retain(|name, _| !UNREPORTED.contains(&name.as_str()));
+        values.values_mut().for_each(|list| list.truncate(MOST_VALUES));
 
         let span = Span::union(members.iter().filter_map(|finding| finding.span.as_ref()));
         // A crashed container's log starts with its last run, while its events go back to its first.
@@ -92,6 +93,7 @@ impl Builder<'_> {
             status: group.status,
             status_because: deciding.and_then(|finding| Some(self.redact(finding.verdict.because.as_ref()?))),
             confidence: group.confidence,
+            ranked_by: group.ranked_by.clone(),
             impact: impact::impact(current.iter().copied().filter(is_affected), &self.scanned.cluster),
             subject_count: subjects.len() as u64,
             subjects_at_least: members.iter().any(|finding| finding.hits.is_overflow),
@@ -118,7 +120,8 @@ impl Builder<'_> {
     }
 
     /// The signature's sentence, with its reason or else its innermost error.
-    fn summary(&self, lead: &Finding<'_>, wording: Option<&Because>, mut values: Lists) -> String {
+    fn summary(&self, lead: &Finding<'_>, wording: Option<&Because>, rows: &[Values]) -> String {
+        let mut values = lists(rows);
         let signature = lead.signature;
         let lacks_error = signature.kind == Kind::Operation && !signature.summary.contains("{{error");
         let innermost = || lead.samples.first().filter(|_| lacks_error)?.innermost_error(self.presentation.redactor);
@@ -131,7 +134,7 @@ impl Builder<'_> {
             String::new()
         };
         let room = LONGEST_HEADLINE.saturating_sub(signature.title.chars().count());
-        sentence(&format!("{}{says}", signature.summary), &values, room)
+        sentence(&format!("{}{says}", signature.summary), &values, listing(rows), room)
     }
 
     /// Its own steps, and then those of its open symptoms that are a way out.

@@ -76,8 +76,9 @@ impl Advisor<'_> {
             .keys()
             .map(|name| (name.clone(), self.list(name).iter().filter(|value| fits(name, value)).cloned().collect()))
             .collect();
+        let listing = super::summary::listing(self.rows);
         let prose =
-            |text: &String| template::prose(text, |name| narrowed.get(name).map_or(self.list(name), Vec::as_slice));
+            |text: &String| listing.prose(text, |name| narrowed.get(name).map_or(self.list(name), Vec::as_slice));
         let rows: Vec<_> = self.rows.iter().filter(|row| row.iter().all(|(name, value)| fits(name, value))).collect();
         Step {
             text: prose(&step.text),

@@ -2,9 +2,25 @@
 //!
 //! A general template engine would not know where in a shell command a value stands, which decides its quoting.
 
-use super::pattern::is_value_name;
+use std::cell::RefCell;
 
-const MOST_LISTED: usize = 3;
+use super::pattern::is_value_name;
+use crate::english::{self, LIST, VALUE};
+
+/// How a sentence lists several values.
+#[derive(Clone, Copy)]
+pub(crate) struct Listing {
+    /// How many it names. The rest are counted.
+    pub most: usize,
+    /// Whether there may be more values than were given.
+    pub is_partial: bool,
+}
+
+impl Default for Listing {
+    fn default() -> Self {
+        Self { most: 3, is_partial: false }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Slot<'a> {
@@ -115,25 +131,44 @@ fn render(template: &str, fill: Fill<'_>) -> (String, bool) {
     (out, is_whole)
 }
 
-/// Fills a sentence; several values become a short list.
+/// Fills a sentence; several values become a short list, which the words around it agree with.
 pub(crate) fn prose<'v>(template: &str, values: impl Fn(&str) -> &'v [String]) -> String {
-    let fill = |slot: Slot<'_>, out: &mut String| {
-        let all = values(slot.name);
-        out.push_str(&listed(if slot.one { all.get(..1).unwrap_or_default() } else { all }));
-        !all.is_empty()
-    };
-    render(template, &fill).0
+    Listing::default().prose(template, values)
 }
 
-fn listed(values: &[String]) -> String {
-    const LONGEST_LIST: usize = 120;
-    let fits = |count: &usize| values[..*count].iter().map(String::len).sum::<usize>() <= LONGEST_LIST;
-    let shown = (1..=values.len().min(MOST_LISTED)).rev().find(fits).unwrap_or(values.len().min(1));
-    match values.split_at(shown) {
-        ([], _) => String::new(),
-        ([only], []) => only.clone(),
-        ([first @ .., last], []) => format!("{} and {last}", first.join(", ")),
-        (shown, _) => format!("{} and others", shown.join(", ")),
+impl Listing {
+    pub fn prose<'v>(self, template: &str, values: impl Fn(&str) -> &'v [String]) -> String {
+        // Values go in last, so that the grammar never changes one.
+        let fillings = RefCell::new(Vec::new());
+        let fill = |slot: Slot<'_>, out: &mut String| {
+            let all = values(slot.name);
+            let all = if slot.one { all.get(..1).unwrap_or_default() } else { all };
+            if !all.is_empty() {
+                let mut fillings = fillings.borrow_mut();
+                // Those of an optional part that was left out.
+                fillings.truncate(out.matches([VALUE, LIST]).count());
+                fillings.push(self.listed(all));
+                out.push(if all.len() > 1 { LIST } else { VALUE });
+            }
+            !all.is_empty()
+        };
+        let wording = render(template, &fill).0;
+        let wording = if wording.contains(LIST) { english::agree(&wording) } else { wording };
+        let fillings = [String::new()].into_iter().chain(fillings.into_inner()).chain(std::iter::repeat(String::new()));
+        fillings.zip(wording.split([VALUE, LIST])).map(|(filling, words)| filling + words).collect()
+    }
+
+    fn listed(self, values: &[String]) -> String {
+        const LONGEST_LIST: usize = 120;
+        let fits = |count: &usize| values[..*count].iter().map(String::len).sum::<usize>() <= LONGEST_LIST;
+        let shown = (1..=values.len().min(self.most)).rev().find(fits).unwrap_or(values.len().min(1));
+        let at_least = if self.is_partial { "at least " } else { "" };
+        match values.split_at(shown) {
+            ([], _) => String::new(),
+            ([only], []) => only.clone(),
+            ([first @ .., last], []) => format!("{} and {last}", first.join(", ")),
+            (shown, rest) => format!("{} and {at_least}{} more", shown.join(", "), rest.len()),
+        }
     }
 }
 
@@ -192,6 +227,26 @@ mod tests {
         let values = |name: &str| if name == "pod" { &pods[..] } else { &[] };
         let text = prose("{{pod}}, {{pod:one}}[[ on {{node}}]], {{node|a node}}, {{node}}", values);
         assert_eq!(text, "a and b, a, a node, <node>");
+    }
+
+    #[test]
+    fn the_words_around_a_list_agree_with_it() {
+        let names = ["a", "is", "c", "d", "e"].map(str::to_owned);
+        let values =
+            |name: &str| &names[..["none", "one", "two", "", "", "five"].iter().position(|it| *it == name).unwrap()];
+        for (template, expected) in [
+            ("Service {{one}} is down", "Service a is down"),
+            ("Service {{two}}[[ in {{one}}]] has no endpoints", "Services a and is in a have no endpoints"),
+            ("{{five}} is unschedulable and stays Pending", "a, is, c and 2 more are unschedulable and stay Pending"),
+            ("{{two}} loses its lease: etcd is slow", "a and is lose their lease: etcd is slow"),
+            ("The kubelet on node {{two}} exits", "The kubelet on nodes a and is exits"),
+            ("{{two}} is full, so its kubelet stops", "a and is are full, so their kubelet stops"),
+            ("It needs Secret {{two}}, which does not exist", "It needs Secrets a and is, which do not exist"),
+            ("etcd rejects {{two}} and stops", "etcd rejects a and is and stops"),
+            ("[[{{two}} {{none}}]]{{one}} fails, so {{two}} waits", "a fails, so a and is wait"),
+        ] {
+            assert_eq!(prose(template, values), expected);
+        }
     }
 
     #[test]

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 const FOR_PEOPLE: [Format; 6] =
     [Format::Text, Format::Chat, Format::Markdown, Format::Slack, Format::Html, Format::Junit];
 
-/// Two open incidents and a recovered one.
+/// Two open incidents, a recovered one and a note.
 fn sample() -> Report {
     serde_json::from_str(include_str!("formats/report.json")).unwrap()
 }
@@ -49,6 +49,11 @@ fn rendered_with(report: &Report, format: Format, adjust: impl FnOnce(&mut Rende
 
 fn rendered(report: &Report, format: Format) -> String {
     rendered_with(report, format, |_| {})
+}
+
+/// With its line breaks undone.
+fn flowing(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Without the style sheet and script, which the browser test covers.
@@ -116,6 +121,57 @@ fn no_format_gives_a_false_all_clear() {
             assert!(output.contains(expected), "{format:?} lacks {expected:?}:\n{output}");
         }
     }
+}
+
+#[test]
+fn every_format_says_since_when_how_sure_and_how_much() {
+    let expected = [
+        "since ",
+        "02:56:07 UTC (115 seconds)",
+        "confirmed",
+        "0 of 4 pods ready",
+        "6,674 of 9,400 requests failed (71%)",
+    ];
+    for format in FOR_PEOPLE.into_iter().filter(|format| *format != Format::Html) {
+        let output = flowing(&rendered(&sample(), format));
+        for expected in expected.into_iter().chain(["possibly the cause of", "1 note", "points at port 8383"]) {
+            assert!(output.contains(expected), "{format:?} lacks {expected:?}:\n{output}");
+        }
+    }
+}
+
+#[test]
+fn what_is_over_is_in_the_past_tense_but_keeps_its_name_for_scripts() {
+    for format in [Format::Text, Format::Chat, Format::Markdown, Format::Slack, Format::Html] {
+        let output = rendered(&sample(), format);
+        assert!(output.contains("etcd was down") && !output.contains("etcd is down"), "{output}");
+    }
+    assert!(rendered(&sample(), Format::Junit).contains(r#"name="etcd is down [c07d55e1f890]""#));
+    assert!(rendered(&sample(), Format::Json).contains("etcd is down"));
+}
+
+#[test]
+fn with_nothing_open_a_paste_gets_its_advice_and_a_bundle_only_its_history() {
+    let mut report = sample();
+    report.incidents.retain(|incident| !incident.is_open());
+    for format in [Format::Text, Format::Chat, Format::Markdown, Format::Slack] {
+        for is_bundle in [false, true] {
+            report.coverage.snapshot = is_bundle;
+            let output = flowing(&rendered(&report, format));
+            assert_eq!(output.contains("journalctl -u etcd"), !is_bundle, "{output}");
+            assert!(output.contains("the state of 31 Pods, 1 Node, 2 Ingresses"), "{output}");
+        }
+    }
+}
+
+#[test]
+fn one_incident_gets_no_table_and_passed_blips_share_a_line() {
+    let mut report = sample();
+    report.notes.splice(0..0, vec![report.incidents[2].clone(); 40]);
+    report.incidents.truncate(1);
+    let text = rendered(&report, Format::Text);
+    assert_eq!(text.matches("An aggregated API").count(), 1, "{text}");
+    assert!(flowing(&text).contains("no container declares. - 40 blips passed, last at 02:45:44"), "{text}");
 }
 
 #[test]

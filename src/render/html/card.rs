@@ -1,26 +1,27 @@
 //! One incident in full.
 
-use crate::model::report::{Evidence, Incident, Step, Symptom};
+use crate::model::report::{Evidence, Incident, Report, Step};
 use crate::render::clock::Clock;
 use crate::render::fit::around_match;
 use crate::render::markup::{escape, is_web_link};
-use crate::render::words;
+use crate::render::{facts, symptoms, words};
 
-pub(super) fn card(rank: usize, incident: &Incident, clock: Clock, expanded: bool, folded: bool) -> String {
+pub(super) fn card(rank: usize, incident: &Incident, report: &Report, expanded: bool, folded: bool) -> String {
+    let clock = Clock::of(report);
     let links = incident.references.iter().map(|url| match escape(url) {
         text if is_web_link(url) => format!("<div><a href=\"{text}\" rel=\"noreferrer\">{text}</a></div>"),
         text => format!("<div>{text}</div>"),
     });
     let steps: String = incident.remediation.iter().map(step).collect();
     let parts = [
-        ("Affects", escape(&words::affects(incident, usize::MAX).unwrap_or_default())),
-        ("Seen", escape(&words::seen(incident, clock))),
-        ("Led to", tree(&incident.symptoms)),
+        ("Led to", tree(incident)),
+        ("Related", escape(&facts::related(incident, report, usize::MAX).unwrap_or_default())),
         ("Evidence", incident.evidence.iter().map(evidence).collect()),
         ("Next", if steps.is_empty() { steps } else { format!("<ol>\n{steps}</ol>") }),
         ("Read", links.collect()),
     ];
-    let parts = parts.iter().filter(|(_, html)| !html.is_empty());
+    let facts = facts::of(incident, clock, usize::MAX).into_iter().map(|(label, fact)| (label, escape(&fact)));
+    let parts = facts.chain(parts).filter(|(_, html)| !html.is_empty());
     format!(
         "<details class=\"incident {}{}\" id=\"incident-{rank}\"{}>\n<summary><h2>{rank}. {}</h2> {} \
          <code class=\"dim\">{}</code></summary>\n<p>{}</p>\n<dl>\n{}</dl>\n</details>\n",
@@ -36,10 +37,11 @@ pub(super) fn card(rank: usize, incident: &Incident, clock: Clock, expanded: boo
 }
 
 /// Nested lists, from symptoms that each follow their cause.
-fn tree(symptoms: &[Symptom]) -> String {
+fn tree(incident: &Incident) -> String {
     let mut html = String::new();
     let mut open_lists = 0;
-    for (symptom, nesting) in symptoms.iter().zip(words::nestings(symptoms)) {
+    for line in symptoms::lines(incident, false) {
+        let (symptom, nesting, rest) = (line.symptom, line.nesting, line.rest());
         if nesting < open_lists {
             html += &"</li></ul>".repeat(open_lists - nesting - 1);
             html += "</li>";
@@ -47,9 +49,7 @@ fn tree(symptoms: &[Symptom]) -> String {
             html += "<ul class=\"tree\">";
         }
         open_lists = nesting + 1;
-        let text = words::symptom(symptom);
-        let rest = text.strip_prefix(&symptom.title).unwrap_or_default();
-        let line = format!("{}<span class=\"dim\">{}</span>", escape(&symptom.title), escape(rest));
+        let line = format!("{}<span class=\"dim\">{}</span>", escape(&symptom.title), escape(&rest));
         html += &match &symptom.evidence {
             Some(sample) => format!("\n<li><details><summary>{line}</summary>{}</details>", evidence(sample)),
             None => format!("\n<li>{line}"),

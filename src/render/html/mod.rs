@@ -15,7 +15,6 @@ const RECOVERED_ROWS: usize = 3;
 const EXPANDED: usize = 5;
 
 pub(super) fn render(report: &Report, verbose: bool) -> String {
-    let clock = Clock::of(report);
     let (open, recovered) = words::by_status(report);
     let incidents = [open.as_slice(), &recovered].concat();
     let (rows, expanded) = match open.len() {
@@ -24,7 +23,7 @@ pub(super) fn render(report: &Report, verbose: bool) -> String {
         count => ((count + RECOVERED_ROWS).min(OPEN_ROWS), count.min(EXPANDED)),
     };
     let cards = incidents.iter().enumerate();
-    let cards = cards.map(|(index, one)| card::card(index + 1, one, clock, index < expanded, index >= rows));
+    let cards = cards.map(|(index, one)| card::card(index + 1, one, report, index < expanded, index >= rows));
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
@@ -86,6 +85,7 @@ fn rest(report: &Report, verbose: bool, nothing_open: bool) -> String {
     let passed_over = passed_over.map(|skipped| escape(&words::skipped(skipped, usize::MAX)));
     let errors = words::counted(words::unexplained_records(report), "error");
     [
+        group("Notes", "", true, super::notes::briefly(report, 5, Clock::of(report)).iter().map(|note| escape(note))),
         group("Gone", "open in the baseline", true, gone),
         group("Unexplained", &errors, verbose || nothing_open || report.unexplained.len() <= EXPANDED, unexplained),
         group("Harmless", &words::harmless(report).unwrap_or_default(), verbose, harmless),

@@ -61,7 +61,7 @@ impl<'a> Axis<'a> {
                 self.clock.time(bucket.start, &incident.time_assumed),
             );
         }
-        let label = words::seen(incident, self.clock);
+        let label = crate::render::facts::when(incident, self.clock);
         format!(
             "<svg viewBox=\"0 0 {WIDTH} {HEIGHT}\" preserveAspectRatio=\"none\" role=\"img\" aria-label=\"{}\">{shapes}</svg>",
             escape(&label)

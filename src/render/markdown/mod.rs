@@ -4,10 +4,10 @@ mod escape;
 
 use escape::{block, code, prose, row};
 
-use super::clock::Clock;
+use super::clock::{Clock, onset};
 use super::fit::cut_end;
 use super::markup::is_web_link;
-use super::words;
+use super::{facts, notes, symptoms, words};
 use crate::model::report::{Evidence, Incident, Report, Unexplained};
 
 /// GitHub takes 65,536 characters. The lists have a share each, and the details get what is left.
@@ -28,14 +28,13 @@ pub(super) fn render(report: &Report, verbose: bool) -> String {
         Limits { rows: 20, detailed: 5, listed: 5, evidence: 3 }
     };
     let clock = Clock::of(report);
-    let (mut shown, mut recovered) = words::by_status(report);
-    // With nothing open, what recovered is the story.
-    if verbose || shown.is_empty() {
+    let (mut shown, mut recovered) = words::shown_and_listed(report);
+    if verbose {
         shown.append(&mut recovered);
     }
-    let mut text = heading(report, &limits) + &table(&shown, &limits) + &timeline(&shown, &recovered, clock, &limits);
-    let ending = ending(report, &recovered, clock, &limits, verbose);
-    let sections = shown.iter().enumerate().map(|(index, one)| section(index + 1, one, clock, &limits));
+    let mut text = heading(report, &limits) + &table(&shown, clock, &limits);
+    let ending = timeline(&shown, &recovered, clock, &limits) + &ending(report, &recovered, clock, &limits, verbose);
+    let sections = shown.iter().enumerate().map(|(index, one)| section(index + 1, one, report, &limits));
     let (sections, left) = take_within(sections, limits.detailed, MOST_BYTES.saturating_sub(text.len() + ending.len()));
     text += &sections;
     if left > 0 {
@@ -74,15 +73,19 @@ fn heading(report: &Report, limits: &Limits) -> String {
         let gaps = words::gaps(&report.coverage).into_iter();
         text += &list("", gaps.map(|gap| format!("- {}\n", prose(&words::skipped(gap, 80)))), limits.listed);
     }
+    text.extend(words::checked(report).map(|checked| format!("\n**Checked:** {}.\n", prose(&checked))));
     text
 }
 
-fn table(incidents: &[&Incident], limits: &Limits) -> String {
+/// Nothing for one incident, whose heading follows at once.
+fn table(incidents: &[&Incident], clock: Clock, limits: &Limits) -> String {
     let rows = incidents.iter().enumerate().map(|(index, one)| {
         let affects = prose(&words::affects(one, 1).unwrap_or_default());
-        row(&[(index + 1).to_string(), words::standing(one), prose(&one.title), affects, words::number(one.count)])
+        let since = onset(one).map(|time| clock.time(time, &one.time_assumed)).unwrap_or_default();
+        row(&[(index + 1).to_string(), words::standing(one), prose(&one.title), affects, since])
     });
-    list("| # | State | Incident | Affects | Hits |\n|--:|---|---|---|--:|\n", rows, limits.rows)
+    let table = list("| # | State | Incident | Affects | Since |\n|--:|---|---|---|---|\n", rows, limits.rows);
+    if incidents.len() > 1 { table } else { String::new() }
 }
 
 fn timeline(shown: &[&Incident], recovered: &[&Incident], clock: Clock, limits: &Limits) -> String {
@@ -100,19 +103,24 @@ fn timeline(shown: &[&Incident], recovered: &[&Incident], clock: Clock, limits: 
         let last = if one.is_open() { "Last seen" } else { "Last seen, then recovered" };
         add(one.last_seen.filter(|_| one.last_seen != one.first_seen), last, &one.title);
     }
+    if events.len() < 2 {
+        return String::new();
+    }
     events.sort_by_key(|(time, ..)| *time);
     let rows = events.into_iter().map(|(_, time, what)| row(&[time, what]));
     list("### Timeline\n\n| Time | Event |\n|---|---|\n", rows, usize::MAX)
 }
 
-fn section(rank: usize, incident: &Incident, clock: Clock, limits: &Limits) -> String {
+fn section(rank: usize, incident: &Incident, report: &Report, limits: &Limits) -> String {
+    let clock = Clock::of(report);
     let mut text = format!("\n### {rank}. {}\n\n{}\n\n", prose(&incident.title), prose(&incident.summary));
     text += &format!("- **State:** {} · {}\n", words::standing(incident), code(&incident.id));
-    text.extend(words::affects(incident, limits.listed).map(|affects| format!("- **Affects:** {}\n", prose(&affects))));
-    text += &format!("- **Seen:** {}\n", prose(&words::seen(incident, clock)));
-    let symptoms = incident.symptoms.iter().zip(words::nestings(&incident.symptoms));
-    let symptoms =
-        symptoms.map(|(one, nesting)| format!("{}- {}\n", "  ".repeat(nesting), prose(&words::symptom(one))));
+    let related = facts::related(incident, report, limits.listed).map(|related| ("Related", related));
+    for (label, fact) in facts::of(incident, clock, limits.listed).into_iter().chain(related) {
+        text += &format!("- **{label}:** {}\n", prose(&fact));
+    }
+    let symptoms = symptoms::lines(incident, false);
+    let symptoms = symptoms.iter().map(|line| format!("{}- {}\n", "  ".repeat(line.nesting), prose(&line.text())));
     text += &list("**Led to**\n\n", symptoms, limits.rows);
 
     if !incident.remediation.is_empty() {
@@ -125,22 +133,24 @@ fn section(rank: usize, incident: &Incident, clock: Clock, limits: &Limits) -> S
         text.extend(step.command.as_ref().map(|command| block("sh", command, &" ".repeat(marker.len()))));
     }
     if !incident.evidence.is_empty() {
-        let samples: String = incident.evidence.iter().take(limits.evidence).map(evidence).collect();
+        let samples: String = incident.evidence.iter().take(limits.evidence).map(|it| evidence(it, clock)).collect();
         text += &format!("\n<details><summary>Evidence</summary>\n{samples}\n</details>\n");
     }
     let links = incident.references.iter().map(|url| if is_web_link(url) { format!("<{url}>") } else { code(url) });
     text + &list("**Read**\n\n", links.map(|link| format!("- {link}\n")), limits.listed)
 }
 
-fn evidence(evidence: &Evidence) -> String {
-    format!("\n{}\n\n{}", code(&words::location(evidence, 100)), block("text", &cut_end(&evidence.text, 1500), ""))
+fn evidence(evidence: &Evidence, clock: Clock) -> String {
+    let time = clock.of_evidence(evidence).map(|time| time + ", ").unwrap_or_default();
+    format!(
+        "\n{time}{}\n\n{}",
+        code(&words::location(evidence, 100)),
+        block("text", &cut_end(&evidence.text, 1500), "")
+    )
 }
 
 fn ending(report: &Report, recovered: &[&Incident], clock: Clock, limits: &Limits, verbose: bool) -> String {
-    let item = |one: &Incident| {
-        let seen = clock.seen(one).map(|seen| format!(", {seen}")).unwrap_or_default();
-        format!("- {}{seen}\n", prose(&words::named(one)))
-    };
+    let item = |one: &Incident| format!("- {}\n", prose(&words::named_with_times(one, clock)));
     let unexplained = |one: &Unexplained| {
         let change = one.change.map(|change| format!(", {}", words::change(change))).unwrap_or_default();
         let location = code(&words::location(&one.example, 60));
@@ -148,6 +158,11 @@ fn ending(report: &Report, recovered: &[&Incident], clock: Clock, limits: &Limit
     };
     let gone = report.gone.as_deref().unwrap_or_default();
     let mut text = list("### Recovered\n\n", recovered.iter().map(|one| item(one)), limits.listed);
+    let notes = match verbose {
+        true => notes::open_first(report).into_iter().map(notes::with_reason).collect(),
+        false => notes::briefly(report, limits.listed, clock),
+    };
+    text += &list("### Notes\n\n", notes.iter().map(|note| format!("- {}\n", prose(note))), usize::MAX);
     text += &list("### Gone since the baseline\n\n", gone.iter().map(item), limits.listed);
     text += &list("### Unexplained\n\n", report.unexplained.iter().map(unexplained), limits.listed);
     if verbose {

@@ -3,44 +3,46 @@
 use std::collections::HashSet;
 
 use super::Limits;
-use super::page::{BOLD, COMMAND, DANGER, DIM, PLAIN, Page};
-use crate::model::report::{Evidence, Incident, Step, Subject};
+use super::page::{BOLD, COMMAND, DANGER, DIM, GOOD, PLAIN, Page, severity_style};
+use crate::model::report::{Evidence, Incident, Report, Step};
 use crate::render::clock::Clock;
 use crate::render::fit::{around_match, columns, excerpt};
-use crate::render::words;
+use crate::render::{facts, symptoms, words};
 
-pub(super) fn write(page: &mut Page, rank: usize, incident: &Incident, clock: Clock, limits: &Limits) {
+pub(super) fn write(page: &mut Page, rank: usize, incident: &Incident, report: &Report, limits: &Limits) {
+    let clock = Clock::of(report);
     page.gap();
-    page.paragraph(
-        &format!("{rank:<2} "),
-        &[(BOLD, &incident.title), (PLAIN, "  "), (DIM, &format!("[{}]", incident.id))],
-    );
-    page.paragraph("   ", &[(PLAIN, &incident.summary)]);
-    if let Some(affects) = words::affects(incident, limits.subjects).filter(|_| !summary_says_where(incident)) {
-        page.label(DIM, "   Affects");
-        page.text(&affects);
+    heading(page, rank, incident);
+    page.paragraph("   ", &[(PLAIN, &incident.summary), (PLAIN, "  "), (DIM, &format!("[{}]", incident.id))]);
+    for (label, fact) in facts::of(incident, clock, limits.subjects) {
+        page.label(DIM, &format!("   {label}"));
+        page.text(&fact);
     }
-    page.label(DIM, "   Seen");
-    page.text(&words::seen(incident, clock));
+    if limits.verbose && !incident.ranked_by.is_empty() {
+        page.label(DIM, "   Ranked");
+        page.text(&incident.ranked_by.join("; "));
+    }
 
     page.label(DIM, "   Led to");
-    for (symptom, nesting) in incident.symptoms.iter().zip(words::nestings(&incident.symptoms)).take(limits.symptoms) {
-        let marker = "  ".repeat(nesting) + "- ";
-        let text = words::symptom(symptom);
-        let (title, rest) = text.split_at_checked(symptom.title.len()).unwrap_or((&text, ""));
-        page.item(&marker, &[(PLAIN, title), (DIM, rest)]);
-        if let Some(sample) = symptom.evidence.as_ref().filter(|_| limits.verbose) {
-            evidence(page, &" ".repeat(marker.len()), sample, limits);
+    for line in symptoms::lines(incident, limits.verbose).iter().take(limits.symptoms) {
+        let marker = "  ".repeat(line.nesting) + "- ";
+        page.item(&marker, &[(PLAIN, &line.symptom.title), (DIM, &line.rest())]);
+        if let Some(sample) = line.symptom.evidence.as_ref().filter(|_| limits.verbose) {
+            evidence(page, &" ".repeat(marker.len()), sample, clock, limits);
         }
     }
     super::more(page, incident.symptoms.len().saturating_sub(limits.symptoms), "more symptom");
+    page.label(DIM, "   Related");
+    facts::related(incident, report, limits.listed).iter().for_each(|related| page.text(related));
 
     page.label(DIM, "   Evidence");
-    // A second line from the same source nearly always repeats the first.
-    let mut sources = HashSet::new();
-    let samples = incident.evidence.iter().filter(|sample| limits.verbose || sources.insert(&sample.source));
+    // A second line from the same source, or with the same match, nearly always repeats the first.
+    let (mut sources, mut matches) = (HashSet::new(), HashSet::new());
+    let samples = incident.evidence.iter();
+    let samples =
+        samples.filter(|it| limits.verbose || (sources.insert(&it.source) & matches.insert(around_match(it)[1])));
     for sample in samples.take(limits.evidence) {
-        evidence(page, "", sample, limits);
+        evidence(page, "", sample, clock, limits);
     }
 
     page.label(DIM, "   Next");
@@ -57,22 +59,35 @@ pub(super) fn write(page: &mut Page, rank: usize, incident: &Incident, clock: Cl
     }
 }
 
-fn summary_says_where(incident: &Incident) -> bool {
-    let is_named =
-        |subject: &Subject| subject.namespace.iter().chain([&subject.name]).all(|part| incident.summary.contains(part));
-    words::more_subjects(incident, 1) == 0 && incident.subjects.iter().all(is_named)
+/// The title, with its standing at the right margin, or else on the next line.
+fn heading(page: &mut Page, rank: usize, incident: &Incident) {
+    /// In a very wide terminal the eye would not find it.
+    const FURTHEST_RIGHT: usize = 100;
+    let marker = format!("{rank:<2} ");
+    let standing = words::standing_words(incident);
+    let (first, rest) = (&standing[0], standing[1..].iter().flat_map(|word| [" · ", word]).collect::<String>());
+    let tone = if incident.is_open() { severity_style(incident.severity) } else { GOOD };
+    let used = marker.len() + columns(&incident.title) + columns(first) + columns(&rest);
+    if used + 2 <= page.width {
+        let gap = " ".repeat(page.width.min(FURTHEST_RIGHT).saturating_sub(used).max(2));
+        let line = [marker, page.paint(BOLD, &incident.title), gap, page.paint(tone, first), rest].concat();
+        return page.line(&line);
+    }
+    page.paragraph(&marker, &[(BOLD, &incident.title)]);
+    page.paragraph("   ", &[(tone, first), (PLAIN, &rest)]);
 }
 
-pub(super) fn evidence(page: &mut Page, indent: &str, evidence: &Evidence, limits: &Limits) {
+pub(super) fn evidence(page: &mut Page, indent: &str, evidence: &Evidence, clock: Clock, limits: &Limits) {
+    let time = clock.of_evidence(evidence).map(|time| time + "  ").unwrap_or_default();
     if limits.verbose {
-        page.item(indent, &[(DIM, &words::location(evidence, usize::MAX))]);
+        page.item(indent, &[(PLAIN, &time), (DIM, &words::location(evidence, usize::MAX))]);
         let [before, matched, after] = around_match(evidence);
         return page.item(&format!("{indent}  "), &[(PLAIN, before), (BOLD, matched), (PLAIN, after)]);
     }
-    let location = words::location(evidence, (page.room() * 2 / 3).min(60));
-    let width = (page.room() * 3).clamp(180, 320).saturating_sub(columns(&location));
+    let location = words::location(evidence, page.room().saturating_sub(time.len() + 8).clamp(24, 64)) + "  ";
+    let width = (page.room() * 3).clamp(180, 320).saturating_sub(columns(&location) / 2);
     let [before, matched, after] = excerpt(evidence, width);
-    page.item(indent, &[(DIM, &location), (PLAIN, "  "), (PLAIN, &before), (BOLD, &matched), (PLAIN, &after)]);
+    page.item(indent, &[(PLAIN, &time), (DIM, &location), (PLAIN, &before), (BOLD, &matched), (PLAIN, &after)]);
 }
 
 fn step(page: &mut Page, marker: &str, step: &Step) {

@@ -1,4 +1,4 @@
-//! `text`: a table, then the details, for a terminal.
+//! `text`: the verdict, then each incident, for a terminal.
 
 mod details;
 mod page;
@@ -7,9 +7,9 @@ mod table;
 
 use page::{BOLD, DIM, GOOD, PLAIN, Page, severity_style};
 
-use super::clock::Clock;
+use super::clock::{Clock, duration, onset};
 use super::fit::{columns, cut_end};
-use super::{RenderOptions, words};
+use super::{RenderOptions, facts, words};
 use crate::model::report::{Incident, LiveChange, Report};
 
 const MIN_WIDTH: usize = 40;
@@ -34,7 +34,7 @@ const VERBOSE: Limits =
     Limits { verbose: true, subjects: ALL, symptoms: ALL, evidence: ALL, later_steps: ALL, listed: ALL };
 /// Tried in turn until the report is short enough.
 const FOLDED: [Limits; 4] = [
-    Limits { verbose: false, subjects: 4, symptoms: 6, evidence: 2, later_steps: ALL, listed: 3 },
+    Limits { verbose: false, subjects: 3, symptoms: 4, evidence: 2, later_steps: ALL, listed: 3 },
     Limits { verbose: false, subjects: 3, symptoms: 3, evidence: 1, later_steps: ALL, listed: 3 },
     Limits { verbose: false, subjects: 2, symptoms: 2, evidence: 1, later_steps: 2, listed: 3 },
     Limits { verbose: false, subjects: 1, symptoms: 1, evidence: 1, later_steps: 1, listed: 2 },
@@ -58,8 +58,8 @@ fn new_page(options: &RenderOptions) -> Page {
 fn layout(report: &Report, options: &RenderOptions, limits: &Limits) -> Page {
     let mut page = new_page(options);
     let clock = Clock::of(report);
-    let (mut shown, mut recovered) = words::by_status(report);
-    let nothing_open = shown.is_empty();
+    let (mut shown, mut recovered) = words::shown_and_listed(report);
+    let nothing_open = !shown.iter().any(|incident| incident.is_open());
     let (rows, detailed) = if limits.verbose { (ALL, ALL) } else { (TABLE_ROWS, DETAILED) };
     if limits.verbose {
         shown.append(&mut recovered);
@@ -67,13 +67,15 @@ fn layout(report: &Report, options: &RenderOptions, limits: &Limits) -> Page {
 
     heading(&mut page, report);
     rest::incomplete(&mut page, report, limits);
-    table::write(&mut page, shown.get(..rows).unwrap_or(&shown), clock);
+    if shown.len() > 1 {
+        table::write(&mut page, shown.get(..rows).unwrap_or(&shown), clock);
+    }
     if shown.len() > rows {
         let note = format!("and {} (-v lists them)", words::counted(shown.len() - rows, "more open incident"));
         page.paragraph("    ", &[(DIM, &note)]);
     }
     for (index, incident) in shown.iter().take(detailed).enumerate() {
-        details::write(&mut page, index + 1, incident, clock, limits);
+        details::write(&mut page, index + 1, incident, report, limits);
     }
     page.gap();
     if shown.len() > detailed {
@@ -81,7 +83,9 @@ fn layout(report: &Report, options: &RenderOptions, limits: &Limits) -> Page {
         page.paragraph("", &[(DIM, &format!("-v gives the details of {others}."))]);
         page.gap();
     }
-    rest::recovered(&mut page, &recovered, nothing_open, clock, limits);
+    rest::checked(&mut page, report);
+    rest::recovered(&mut page, &recovered, shown.is_empty(), clock, limits);
+    rest::notes(&mut page, report, limits);
     rest::gone(&mut page, report, limits);
     rest::unexplained(&mut page, report, nothing_open, limits);
     rest::harmless(&mut page, report, limits);
@@ -109,11 +113,11 @@ fn more(page: &mut Page, count: usize, noun: &str) {
     }
 }
 
-/// A live event, in two lines at most.
+/// A live event, in three lines at most.
 pub(super) fn announce(change: LiveChange, incident: &Incident, options: &RenderOptions) -> String {
     let mut page = new_page(options);
     let (word, style, time) = match change {
-        LiveChange::Opened => (incident.severity.to_string(), severity_style(incident.severity), incident.first_seen),
+        LiveChange::Opened => (incident.severity.to_string(), severity_style(incident.severity), onset(incident)),
         LiveChange::Updated => ("updated".to_owned(), severity_style(incident.severity), incident.last_seen),
         // The last hit is not when it recovered.
         LiveChange::Recovered => ("recovered".to_owned(), GOOD, None),
@@ -121,8 +125,14 @@ pub(super) fn announce(change: LiveChange, incident: &Incident, options: &Render
     let time = time.map(|time| Clock::on_day_of(time).bare(time, &incident.time_assumed) + " ").unwrap_or_default();
     let name = cut_end(&words::named(incident), page.width.saturating_sub(time.len() + word.len() + 2));
     page.paragraph("", &[(DIM, &time), (style, &word), (PLAIN, "  "), (BOLD, &name)]);
-    let detail =
-        if change == LiveChange::Recovered { incident.status_because.as_ref() } else { Some(&incident.summary) };
-    page.line(&cut_end(&format!("  {}", detail.map_or("", String::as_str)), page.width));
+    let details = if change == LiveChange::Recovered {
+        let lasted = incident.duration_seconds.map(|seconds| format!("lasted {}", duration(seconds)));
+        vec![lasted.into_iter().chain(incident.status_because.clone()).collect::<Vec<_>>().join("; ")]
+    } else {
+        let sure = words::confidence(incident.confidence).to_owned();
+        let facts: Vec<_> = [sure].into_iter().chain(facts::counts(incident)).collect();
+        vec![incident.summary.clone(), facts.join("; ")]
+    };
+    details.iter().for_each(|detail| page.line(&cut_end(&format!("  {detail}"), page.width)));
     page.finish()
 }

@@ -1,11 +1,11 @@
-//! What follows the open incidents: recovered, gone, unexplained, harmless and left out.
+//! What follows the open incidents: what was checked, recovered, notes, gone, unexplained, harmless and left out.
 
 use super::page::{BOLD, CAUTION, DIM, GOOD, PLAIN, Page};
 use super::{Limits, details, more};
 use crate::model::report::{Change, Incident, Report};
 use crate::render::clock::Clock;
 use crate::render::fit::{columns, cut_end};
-use crate::render::words;
+use crate::render::{notes, words};
 
 /// Goes above the incidents, since it changes what their absence means.
 pub(super) fn incomplete(page: &mut Page, report: &Report, limits: &Limits) {
@@ -20,10 +20,15 @@ pub(super) fn incomplete(page: &mut Page, report: &Report, limits: &Limits) {
     more(page, gaps.len().saturating_sub(limits.listed), "more input");
 }
 
-/// With nothing open, these are the story, so they get their summaries.
+pub(super) fn checked(page: &mut Page, report: &Report) {
+    page.label(BOLD, "Checked");
+    words::checked(report).iter().for_each(|checked| page.text(checked));
+}
+
+/// When no incident is shown in full, these are the story, so they get their summaries.
 pub(super) fn recovered(page: &mut Page, incidents: &[&Incident], alone: bool, clock: Clock, limits: &Limits) {
     page.label(GOOD.bold(), "Recovered");
-    let listed = if alone { limits.listed.max(5) } else { limits.listed };
+    let listed = limits.listed;
     for incident in incidents.iter().take(listed) {
         let mut notes = clock.seen(incident).map(|seen| format!(", {seen}")).unwrap_or_default();
         if !incident.symptoms.is_empty() {
@@ -36,6 +41,23 @@ pub(super) fn recovered(page: &mut Page, incidents: &[&Incident], alone: bool, c
         }
     }
     more(page, incidents.len().saturating_sub(listed), "more recovered incident");
+}
+
+pub(super) fn notes(page: &mut Page, report: &Report, limits: &Limits) {
+    let clock = Clock::of(report);
+    page.label(BOLD, "Notes");
+    if !limits.verbose {
+        let room = (page.room() * 2).max(160) - 12;
+        for line in notes::briefly(report, limits.listed, clock) {
+            page.item("- ", &[(PLAIN, &cut_end(&line, room))]);
+        }
+        return;
+    }
+    for note in notes::open_first(report) {
+        page.item("- ", &[(PLAIN, &words::named_with_times(note, clock)), (DIM, &format!(" [{}]", note.id))]);
+        page.item("  ", &[(PLAIN, &notes::with_reason(note))]);
+        note.evidence.iter().take(1).for_each(|evidence| details::evidence(page, "  ", evidence, clock, limits));
+    }
 }
 
 pub(super) fn gone(page: &mut Page, report: &Report, limits: &Limits) {
@@ -59,7 +81,7 @@ pub(super) fn unexplained(page: &mut Page, report: &Report, alone: bool, limits:
         let change = change.map(|change| format!("{}: ", words::change(change))).unwrap_or_default();
         if limits.verbose {
             page.item(&marker, &[(CAUTION, &change), (PLAIN, &one.template)]);
-            details::evidence(page, &" ".repeat(columns(&marker)), &one.example, limits);
+            details::evidence(page, &" ".repeat(columns(&marker)), &one.example, Clock::of(report), limits);
         } else {
             let location = format!("({})", words::location(&one.example, (page.room() / 3).max(28)));
             let template = cut_end(&one.template, if alone { 200 } else { page.room().max(80) });

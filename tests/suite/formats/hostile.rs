@@ -16,7 +16,18 @@ const PIECES: &[&str] = &[
     "```", "~~~", "|", "\\", "*", "_", "# ", "- ", "1. ", "> ", "---", "    ", " ", "[x](http://h)", "![x](y)", "@here",
     " @someone", "<!channel>", "<@U1>", "<at user_id=\"all\">", " #26", "javascript:x", "word", "连接被拒绝", "e\u{301}",
 ];
-const NOT_FREE_TEXT: &[&str] = &["severity", "status", "change", "first_seen", "last_seen", "start", "time_assumed"];
+const NOT_FREE_TEXT: &[&str] = &[
+    "severity",
+    "status",
+    "confidence",
+    "change",
+    "first_seen",
+    "since",
+    "last_seen",
+    "start",
+    "time",
+    "time_assumed",
+];
 
 /// Puts a string in every free field, and an offset of its own in every highlight.
 fn fill(value: &mut Value, strings: &mut dyn Iterator<Item = &String>) {
