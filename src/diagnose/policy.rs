@@ -91,3 +91,27 @@ pub(super) const WARNING_SURGE_SHARE: f64 = 0.25;
 pub(super) const LARGE_SHARE: f64 = 0.25;
 /// Errors with this share of the lines need no earlier time to stand out against.
 pub(super) const MOST_OF_A_LOG: f64 = 0.5;
+
+// Requests
+
+/// A share has changed if two shares fit the requests better than one by this much, in natural logarithms of the
+/// likelihood. Steady traffic gets there about once in a few hundred logs, and must then pass the limits below too.
+pub(super) const CHANGE_EVIDENCE: f64 = 8.0;
+/// Fewer bad requests are one user's retries. It takes as many good ones to show that a route works.
+pub(super) const BAD_REQUESTS: u64 = 10;
+/// A share has risen if it is this many times the earlier one.
+pub(super) const RISE: f64 = 3.0;
+/// A rise to this share of failures would spend a month's budget for 99.9% within a day.
+pub(super) const RISEN_FAILURE_SHARE: f64 = 0.05;
+/// With no better time to compare with, it takes what one broken replica in ten would give.
+pub(super) const STEADY_FAILURE_SHARE: f64 = 0.1;
+/// Clients' own mistakes are a part of a route's requests. A lost route or key rejects nearly all.
+pub(super) const REJECTED_SHARE: f64 = 0.8;
+/// Twice the tenth that may lie beyond the usual latency.
+pub(super) const SLOW_SHARE: f64 = 0.2;
+/// A slow request takes this many times what nine in ten stayed within before. Daily load moves latency by less.
+pub(super) const LATENCY_JUMP: u64 = 4;
+/// People do not notice a shorter wait, however short it was before.
+pub(super) const NOTICEABLE_MICROSECONDS: u64 = 200_000;
+/// A duration without a unit may be short after all, so it must jump further.
+pub(super) const UNITLESS_LATENCY_JUMP: u64 = 20;

@@ -6,6 +6,7 @@ mod log;
 mod masking;
 mod missing;
 mod recorder;
+pub(crate) mod requests;
 mod sample;
 mod scanned;
 mod scope;
@@ -40,6 +41,7 @@ pub(crate) struct Tally {
     pub templates: Templates,
     pub warnings: Templates,
     pub logs: Logs,
+    pub requests: requests::Requests,
     pub inventory: Inventory,
     /// Sources from which evidence may be missing, and why.
     pub gaps: BTreeSet<(u32, String)>,
@@ -63,6 +65,7 @@ impl Tally {
         self.templates.merge(later.templates);
         self.warnings.merge(later.warnings);
         self.logs.merge(later.logs);
+        self.requests.merge(later.requests);
         self.inventory.merge(later.inventory);
         later.gaps.into_iter().for_each(|(source, reason)| self.add_gap(source, reason));
         self.missing.merge(later.missing);

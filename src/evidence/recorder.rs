@@ -6,7 +6,7 @@ use super::log::{Log, SectionLogs};
 use super::sample::floor;
 use super::{Harmless, HitGroup, Sample, Scope, Tally, Topic, masking};
 use crate::cluster::Inventory;
-use crate::logs::{Section, SectionSink, Sink};
+use crate::logs::{Section, SectionSink, Sink, access};
 use crate::matching::{Hit, Index, Matcher, Values, Verdict};
 use crate::model::{Level, Location, Record, RecordKind};
 use crate::redact::Redactor;
@@ -140,6 +140,16 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    fn add_if_request(&mut self, record: &Record) {
+        let Some(request) = access::read(&record.text).filter(|request| !request.is_health_check()) else { return };
+        // An ingress controller logs the requests of every namespace.
+        let mut values = Values::default();
+        values.add_some("namespace", self.scope.namespace.as_deref().filter(|it| request.goes_to_namespace(it)));
+        if self.scope.includes(record, &values) {
+            self.tally.requests.add(&request, record, self.start, self.redactor);
+        }
+    }
+
     fn add_if_warning(&mut self, record: &Record, values: &Values) {
         if record.level == Some(Level::Warning) && record.kind == RecordKind::Log && self.scope.includes(record, values)
         {
@@ -197,6 +207,7 @@ impl Sink for Recorder<'_> {
         self.tally.namespaces.note_origin(&self.scope, &record.origin);
         if let Some(log) = self.log_of(record) {
             log.add_line(record.at.line, record.time);
+            self.add_if_request(record);
         }
         let mut verdict = std::mem::take(&mut self.verdict);
         self.matcher.judge(record, &mut verdict);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::continuation::{RecordPart, is_wrapped};
 use super::line::{Decoded, Writer, guess_level, unescape_into};
-use super::{Section, Sink};
+use super::{Section, Sink, access};
 use crate::model::object::LONGEST_NAME;
 use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 
@@ -32,6 +32,8 @@ impl Assembler {
         }
         let is_help = matches!(self.part, RecordPart::Usage { .. }) || self.record.text.starts_with(FLAG_LISTING);
         if !is_help && !self.record.text.is_empty() {
+            // An access log has its time in the middle of the line.
+            self.record.time = self.record.time.or_else(|| access::read(&self.record.text)?.time);
             sink.record(&self.record);
         }
     }

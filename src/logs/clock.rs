@@ -132,6 +132,16 @@ pub(crate) fn rfc2822(text: &str) -> Parsed<'_, Stamp> {
     Some((Stamp::civil(Some(year), month(name)?, day, clock, offset)?, rest))
 }
 
+/// `01/Mar/2025:10:00:00 +0100`, from access logs. Python's servers put a space before the hour.
+pub(crate) fn common_log(text: &str) -> Parsed<'_, Stamp> {
+    let (day, rest) = digits(text, 2)?;
+    let (name, rest) = rest.strip_prefix('/')?.split_at_checked(3)?;
+    let (year, rest) = digits(rest.strip_prefix('/')?, 4)?;
+    let (clock, rest) = time_of_day(rest.strip_prefix([':', ' '])?)?;
+    let (offset, rest) = zone(rest);
+    Some((Stamp::civil(Some(year.try_into().ok()?), month(name)?, day, clock, offset)?, rest))
+}
+
 /// `Sat 2025-03-01 10:00:00 CET`, from `journalctl -o short-full`. An ambiguous zone, such as CST or IST, is unknown.
 pub(crate) fn journal_full(text: &str) -> Parsed<'_, Stamp> {
     const HOURS_EAST: [(&[&str], i64); 10] = [

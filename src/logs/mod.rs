@@ -1,5 +1,6 @@
 //! Turns log lines into records: envelopes, headers, records of several lines, and what pasting does to them.
 
+pub(crate) mod access;
 pub(crate) mod assemble;
 pub(crate) mod bytes;
 pub(crate) mod clock;

@@ -20,3 +20,4 @@ mod samples;
 mod scope;
 mod snapshot;
 mod support;
+mod traffic;

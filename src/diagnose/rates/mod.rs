@@ -1,6 +1,7 @@
 //! Faults that show in how often something is logged, and not in any one line.
 
 mod errors;
+mod requests;
 mod surge;
 
 use super::Case;
@@ -41,7 +42,8 @@ pub(crate) fn measure(
     baseline: Option<&Report>,
     redactor: Redactor,
 ) -> Vec<(HitGroup, Measurement)> {
-    let measurements = errors::measure(case, baseline, redactor);
+    let mut measurements = errors::measure(case, baseline, redactor);
+    measurements.extend(requests::measure(case));
     let (mut matcher, mut verdict) = (Matcher::new(index), Verdict::default());
     let with_hits = |measurement: Measurement| {
         let Measurement { fact, section, sample, count, .. } = &measurement;

@@ -54,7 +54,10 @@ pub(super) fn flatten<'a>(message: &str, fields: impl Iterator<Item = (&'a str, 
     for (key, value) in fields.clone() {
         match role(key) {
             Role::Level => out.level = out.level.or_else(|| stated_level(key, value)),
-            Role::Time => out.learn_time(clock::iso(value).map(|(time, _)| time).or_else(|| clock::epoch(value))),
+            Role::Time => {
+                let written = clock::iso(value).or_else(|| clock::common_log(value));
+                out.learn_time(written.map(|(time, _)| time).or_else(|| clock::epoch(value)));
+            }
             Role::Detail => {
                 out.text.extend(["\t", key, "="]);
                 unescape_into(value, &mut out.text);
