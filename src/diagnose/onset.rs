@@ -38,10 +38,10 @@ fn is_before(earlier: i64, later: i64, tolerance: u64) -> bool {
 }
 
 /// Whether the input shows that a cause was not yet there at some earlier time. A crashed container's log starts anew
-/// with each run, a cut log starts in the middle, and a pod's events go when the pod is replaced.
+/// with each run, a cut log starts in the middle, and a pod's events and states go when the pod is replaced.
 fn was_absent_at(cause: &Finding<'_>, time: i64) -> bool {
     let is_covered = || cause.aftermath.start.is_some_and(|start| !is_before(time, start.0, LEAD_SECONDS));
-    !cause.exits() && if cause.is_log() { is_covered() } else { cause.pod().is_none() }
+    if cause.is_log() { is_covered() } else { cause.pod().is_none() && !cause.exits() }
 }
 
 /// Whether a symptom began well before what is to be its cause or its root. `by_cluster`: the path between them has a

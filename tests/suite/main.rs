@@ -19,5 +19,6 @@ mod released;
 mod samples;
 mod scope;
 mod snapshot;
+mod status;
 mod support;
 mod traffic;

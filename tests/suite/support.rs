@@ -26,6 +26,11 @@ pub fn error_at(second: u32, message: &str) -> String {
     format!("E0301 {hour}:{minute:02}:{:02}.000001 1 ledger.go:7] {message}\n", second % 60)
 }
 
+/// `second` seconds after 10:00 on 1 March 2026, in RFC 3339.
+pub fn time_at(second: u32) -> String {
+    format!("2026-03-01T{}:{:02}:{:02}Z", 10 + second / 3600, second / 60 % 60, second % 60)
+}
+
 pub fn info_at(second: u32) -> String {
     error_at(second, "served a request").replacen('E', "I", 1)
 }

@@ -178,8 +178,9 @@ impl Judge<'_> {
         let count = errors.iter().map(Kind::count).sum::<u64>();
         let slots = (count >= UNKNOWN_ERROR_HITS).then(|| self.slots(errors))?;
         let logs = self.logs.iter().filter_map(|&(section, origin)| self.case.scanned.tally.logs.get(section, origin));
-        let without_times = || count as f64 / logs.map(|log| log.records).sum::<u64>().max(1) as f64;
-        let share = if slots.is_empty() { without_times() } else { usual_share(&slots) };
+        let records = logs.map(|log| log.records).sum::<u64>();
+        let has_times = Slot::sum(&slots).is_some_and(|timed| 2 * timed.lines >= records);
+        let share = if has_times { usual_share(&slots) } else { count as f64 / records.max(1) as f64 };
         (share >= MOST_OF_A_LOG).then(|| Reason {
             words: format!("share={:.0}%", 100.0 * share.min(1.0)),
             window: None,
