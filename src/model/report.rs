@@ -19,6 +19,9 @@ pub struct Report {
     /// What is true, but has no effect that the input shows. Notes do not count for the exit code.
     #[serde(default)]
     pub notes: Vec<Incident>,
+    /// The recent rollouts, oldest first, whether or not trouble came with them.
+    #[serde(default)]
+    pub rollouts: Vec<Rollout>,
     /// Lines that are known to be harmless.
     pub harmless: Vec<Harmless>,
     /// Errors that no signature explains, most frequent first.
@@ -55,6 +58,9 @@ pub struct Incident {
     pub ranked_by: Vec<String>,
     #[serde(default)]
     pub impact: Impact,
+    /// The rollout that it began with.
+    #[serde(default)]
+    pub rollout: Option<Rollout>,
     /// A capped list; see `subject_count`.
     pub subjects: Vec<Subject>,
     pub subject_count: u64,
@@ -138,6 +144,59 @@ pub struct Impact {
     /// Where the input has an access log.
     pub failed_requests: Option<u64>,
     pub requests: Option<u64>,
+}
+
+/// A workload's move to its current revision.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Rollout {
+    /// Of the kind `Release` if only Helm's history shows it.
+    pub workload: Subject,
+    pub kind: RolloutKind,
+    /// A table of ReplicaSets gives no numbers.
+    pub revision: Option<u64>,
+    pub previous_revision: Option<u64>,
+    pub time: Option<Timestamp>,
+    /// Seconds before the capture, for a table that gives an age instead of a time.
+    pub age_seconds: Option<u64>,
+    /// A capped list of what the input shows to differ, the likeliest causes of trouble first.
+    pub changes: Vec<FieldChange>,
+    pub change_count: u64,
+    /// The `kubernetes.io/change-cause` annotation, or Helm's description.
+    pub cause: Option<String>,
+    /// `Helm`, `Argo CD` or `Flux`.
+    pub managed_by: Option<String>,
+    /// Ready pods of earlier revisions, where the input shows them.
+    pub old_pods_ready: Option<u64>,
+    /// In an incident, what ties it to the rollout, as a clause: "only the new pods fail".
+    pub because: Option<String>,
+}
+
+/// What a rollout did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum RolloutKind {
+    #[default]
+    Update,
+    /// It went back to a template that had run before.
+    Rollback,
+    /// `kubectl rollout restart`, and no other change.
+    Restart,
+}
+
+/// One difference between two revisions. A value is `None` in the revision that lacks the field.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct FieldChange {
+    /// `None` for a field of the whole pod.
+    pub container: Option<String>,
+    /// `image`, `memory limit`, `variable DB_HOST`, `readiness probe` and so on.
+    pub field: String,
+    pub old: Option<String>,
+    pub new: Option<String>,
 }
 
 /// Another incident of the same report.

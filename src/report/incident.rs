@@ -95,6 +95,7 @@ impl Builder<'_> {
             confidence: group.confidence,
             ranked_by: group.ranked_by.clone(),
             impact: impact::impact(current.iter().copied().filter(is_affected), &self.scanned.cluster),
+            rollout: None,
             subject_count: subjects.len() as u64,
             subjects_at_least: members.iter().any(|finding| finding.hits.is_overflow),
             subjects: subjects.into_iter().take(MOST_SUBJECTS).collect(),

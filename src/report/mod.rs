@@ -58,6 +58,7 @@ pub(crate) fn build(
         schema: SCHEMA,
         incidents: builder.incidents(&incidents, &mut keys),
         notes: builder.incidents(&notes, &mut keys),
+        rollouts: Vec::new(),
         harmless: builder.harmless(),
         unexplained: templates
             .map(|(text, template)| Unexplained {
