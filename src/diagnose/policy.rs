@@ -95,13 +95,13 @@ pub(super) const MOST_OF_A_LOG: f64 = 0.5;
 // Requests
 
 /// A share has changed if two shares fit the requests better than one by this much, in natural logarithms of the
-/// likelihood. Steady traffic gets there about once in a few hundred logs, and must then pass the limits below too.
+/// likelihood: some 3,000 times as likely. A change that chance brings about must still pass the limits below.
 pub(super) const CHANGE_EVIDENCE: f64 = 8.0;
 /// Fewer bad requests are one user's retries. It takes as many good ones to show that a route works.
 pub(super) const BAD_REQUESTS: u64 = 10;
 /// A share has risen if it is this many times the earlier one.
 pub(super) const RISE: f64 = 3.0;
-/// A rise to this share of failures would spend a month's budget for 99.9% within a day.
+/// This share of failures spends a month's error budget at 99.9% within a day.
 pub(super) const RISEN_FAILURE_SHARE: f64 = 0.05;
 /// With no better time to compare with, it takes what one broken replica in ten would give.
 pub(super) const STEADY_FAILURE_SHARE: f64 = 0.1;

@@ -109,7 +109,7 @@ pub(crate) struct Route {
     older: Series<Counts>,
     /// By status and flags.
     pub answers: BTreeMap<(Status, String), Answer>,
-    /// The first request in each bin of latency that was slower than all before it.
+    /// By bin of latency, the last few requests that were slower than all before them.
     pub slowest: BTreeMap<usize, Example>,
     /// Some of its durations came without a unit.
     pub lacks_unit: bool,
@@ -147,10 +147,11 @@ impl Route {
             Outcome::Abandoned => {}
         }
         if let (Outcome::Rejected | Outcome::Failed, Some(status)) = (outcome, request.status) {
-            let mut times = Series::default();
-            times.add(time, 1);
             let key = (status, bounded(request.flags).to_owned());
-            self.add_answer(key, Answer { outcome, times, first: example(), last: example() });
+            let new = || Answer { outcome, times: Series::default(), first: example(), last: example() };
+            let answer = self.answers.entry(key).and_modify(|known| known.last = example()).or_insert_with(new);
+            answer.times.add(time, 1);
+            self.limit_answers();
         } else if let Some(latency) = request.latency() {
             let bin = (0..LATENCY_BINS - 1).take_while(|&bin| end_of_bin(bin) < latency.microseconds).count();
             counts.by_latency[bin] = 1;
@@ -171,14 +172,18 @@ impl Route {
         }
     }
 
-    /// Past the limit the lowest status goes, so that scanners' 4xx cannot crowd out a 5xx.
     fn add_answer(&mut self, key: (Status, String), later: Answer) {
         if let Some(known) = self.answers.get_mut(&key) {
             known.times.merge(&later.times);
             known.last = later.last;
-            return;
+        } else {
+            self.answers.insert(key, later);
+            self.limit_answers();
         }
-        self.answers.insert(key, later);
+    }
+
+    /// The lowest status goes, so that scanners' 4xx cannot crowd out a 5xx.
+    fn limit_answers(&mut self) {
         if self.answers.len() > MOST_ANSWERS {
             self.answers.pop_first();
         }

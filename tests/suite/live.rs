@@ -149,3 +149,17 @@ fn follow_reads_through_rotation_and_truncation_and_finds_new_files() {
         (Some(130), ["appended", "first", "new", "rotated", "truncated"].map(|it| (it, 1)).into())
     );
 }
+
+#[test]
+fn failing_requests_are_announced_and_so_is_their_recovery() {
+    let requests = |seconds: std::ops::Range<u32>, status: u16| -> String {
+        let line = |second| format!("ts=2026-03-01T10:00:{second:02}Z method=GET path=/tides status={status}\n");
+        seconds.map(line).collect()
+    };
+    let sandbox = Sandbox::new();
+    let mut live = Live::start(&sandbox, &[]);
+    live.write(&(requests(0..15, 200) + &requests(15..30, 502)));
+    live.expect("opened", "server-requests-failing");
+    live.write(&requests(30..60, 200));
+    live.expect("recovered", "server-requests-failing");
+}

@@ -11,6 +11,7 @@ const LEADING_INCIDENTS: &[(&str, &str)] = &[
     ("helm-node-port.txt", "service-nodeport-on-clusterip"),
     ("helm-resource-version.txt", "manifest-pins-resource-version"),
     ("image-pull.txt", "image-pull-failed"),
+    ("ingress-errors.log", "upstream-requests-failing"),
     ("job-immutable.txt", "job-template-immutable"),
     ("lab-claim-too-large", "claim-larger-than-volume"),
     ("lab-controller-rbac", "rbac-workload-controller-forbidden"),

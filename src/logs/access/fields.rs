@@ -40,7 +40,9 @@ pub(super) fn read(record: &str) -> Option<Request<'_>> {
     } else if line.starts_with(['{', '[']) && line.ends_with('}') {
         fields.add_json(line);
     } else if STATUS.find(line.as_bytes()).is_some() {
-        line.split(' ').filter_map(|field| field.split_once('=')).for_each(|(k, v)| fields.add(k, v));
+        // A quoted value with a space in it, such as client-go's `status="200 OK"`, is none that is wanted.
+        let is_whole = |(_, value): &(&str, &str)| value.starts_with('"') == value.ends_with('"');
+        line.split(' ').filter_map(|field| field.split_once('=')).filter(is_whole).for_each(|(k, v)| fields.add(k, v));
     }
     fields.request()
 }

@@ -6,6 +6,10 @@ mod grpc;
 mod route;
 mod text;
 
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
 pub(crate) use duration::Duration;
 pub(crate) use route::mask as mask_route;
 
@@ -106,8 +110,15 @@ impl Request<'_> {
     }
 }
 
-/// `None` for nearly every record of other logs, after two or three byte searches.
+/// `None` for nearly every record of other logs, after one search.
 pub(crate) fn read(record: &str) -> Option<Request<'_>> {
+    // A request line, or the end of the name of a field for a status, code or method.
+    const SIGNS: [&str; 8] = [" HTTP/", "tatus=", "tatus\":", "code=", "Code=", "ode\":", "ethod=", "ethod\":"];
+    // Only leftmost matching gets the library's SIMD search.
+    static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(SIGNS).expect("a few short words")
+    });
+    SEARCH.find(record)?;
     text::read(record).or_else(|| fields::read(record))
 }
 

@@ -101,8 +101,15 @@ impl Test {
         let is_bad =
             |part: &Range<usize>| Slot::sum(&slots[part.clone()]).is_some_and(|it| it.share() >= self.least_share());
         let mut bad: Vec<_> = steady_parts(&slots).into_iter().filter(is_bad).collect();
+        // The slot in which it began is partly good, so the split may have left it on the other side.
+        for part in &mut bad {
+            let start = part.start.saturating_sub(1);
+            if slots[start].hits > 1 && is_bad(&(start..start + 1)) {
+                part.start = start;
+            }
+        }
         bad.dedup_by(|later, kept| {
-            let calm = Slot::sum(&slots[kept.end..later.start]);
+            let calm = slots.get(kept.end..later.start).and_then(Slot::sum);
             let is_same = calm.is_none_or(|calm| calm.seconds() < QUIET_SECONDS);
             if is_same {
                 kept.end = later.end;
