@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{HitGroup, Topic};
+use super::{HitGroup, Sample, Topic};
 
 /// Kubernetes supports 150,000 pods, and a failing one makes about three groups: its state, its events and its log.
 pub(crate) const MOST_HIT_GROUPS: usize = 500_000;
@@ -24,6 +24,11 @@ impl HitGroups {
         let mut groups: Vec<_> = self.groups.iter().collect();
         groups.sort_unstable_by_key(|(key, group)| (group.first_at, *key));
         groups.into_iter().map(|(_, group)| group).chain(self.overflow.values()).collect()
+    }
+
+    pub(super) fn samples(&self) -> impl Iterator<Item = &Sample> {
+        let groups = self.groups.iter().map(|(_, group)| group).chain(self.overflow.values());
+        groups.flat_map(|group| group.first.iter().chain(group.latest.as_ref().map(|latest| &latest.0)))
     }
 
     pub fn overflowed(&self) -> bool {

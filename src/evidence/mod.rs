@@ -12,6 +12,7 @@ mod scanned;
 mod scope;
 mod series;
 mod sources;
+mod surroundings;
 mod templates;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,10 +26,12 @@ pub(crate) use scanned::{Scanned, Timeline};
 pub(crate) use scope::{Clock, Namespaces, Scope};
 pub(crate) use series::{Bucket, Series, Span};
 pub(crate) use sources::Sources;
+pub(crate) use surroundings::{LINES_AROUND, Surroundings};
 pub(crate) use templates::{Occurrences, Templates};
 
 use crate::cluster::Inventory;
 use crate::matching::Values;
+use crate::model::Location;
 use crate::signature::SignatureId;
 
 const MOST_GAPS: usize = 1_000;
@@ -78,6 +81,13 @@ impl Tally {
         for (source, reason) in self.missing.gaps(has_more || !self.gaps.is_empty()) {
             self.add_gap(source, reason);
         }
+    }
+
+    /// Where the lines of logs are that it holds as evidence, in no order.
+    fn quoted_lines(&self) -> impl Iterator<Item = Location> {
+        let last_errors = self.logs.iter().filter_map(|(.., log)| log.last_unexplained.as_ref());
+        let unknown = self.templates.samples().chain(self.warnings.samples()).chain(self.requests.samples());
+        self.hit_groups.samples().chain(unknown).chain(last_errors).filter(|it| it.is_line).map(|sample| sample.at)
     }
 
     fn add_gap(&mut self, source: u32, reason: String) {

@@ -262,6 +262,11 @@ impl Requests {
         self.catch_alls = self.routes.values().filter(|it| it.id.upstream.is_empty() && it.id.path.is_empty()).count();
     }
 
+    /// Of requests that got an error.
+    pub(super) fn samples(&self) -> impl Iterator<Item = &Sample> {
+        self.routes.values().flat_map(|route| route.answers.values()).flat_map(|it| [&it.first.sample, &it.last.sample])
+    }
+
     pub fn sorted(&self) -> Vec<&Route> {
         let mut routes: Vec<_> = self.routes.values().collect();
         routes.sort_unstable_by_key(|route| &route.id);

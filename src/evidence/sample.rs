@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{Age, Location, Origin, Record, Stamp};
+use crate::model::{Age, Location, Origin, Record, RecordKind, Stamp};
 use crate::redact::Redactor;
 
 /// A longer record is reduced to its excerpt, to bound memory.
@@ -14,6 +14,8 @@ const LONGEST_WHOLE: usize = 360;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sample {
     pub at: Location,
+    /// A line of a log or of a command's output, as opposed to an event or a state.
+    pub is_line: bool,
     pub origin: Arc<Origin>,
     pub time: Option<Stamp>,
     pub age: Option<Age>,
@@ -33,6 +35,7 @@ impl Sample {
         let to_shorten = (text.len() > LONGEST_KEPT).then_some(Redactor { anonymize: false, ..redactor });
         Self {
             at: record.at,
+            is_line: matches!(record.kind, RecordKind::Log | RecordKind::Command),
             time: record.time,
             age: record.age,
             origin: record.origin.clone(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Bucket, Sources, Span, Tally};
+use super::{Bucket, Sources, Span, Surroundings, Tally};
 use crate::cluster::Cluster;
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
@@ -10,6 +10,7 @@ use crate::model::report::Skipped;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scanned {
     pub tally: Tally,
+    pub surroundings: Surroundings,
     /// Built from the tally's inventory, once the scan is complete.
     pub cluster: Cluster,
     pub sources: Sources,

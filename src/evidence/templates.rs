@@ -54,6 +54,10 @@ impl Template {
 }
 
 impl Templates {
+    pub(super) fn samples(&self) -> impl Iterator<Item = &Sample> {
+        self.by_text.values().flat_map(|it| it.by_log.values().map(|in_log| &in_log.first).chain([&it.example]))
+    }
+
     /// `section` is `None` for a record that is not a line of a log.
     pub(super) fn add(&mut self, text: &str, record: &Record, section: Option<Location>, sample: impl Fn() -> Sample) {
         if !self.by_text.contains_key(text) {

@@ -26,6 +26,9 @@ pub struct Report {
     pub harmless: Vec<Harmless>,
     /// Errors that no signature explains, most frequent first.
     pub unexplained: Vec<Unexplained>,
+    /// What the logs wrote over time, in equal steps. Empty if they have no times.
+    #[serde(default)]
+    pub activity: Vec<Activity>,
     pub coverage: Coverage,
     /// How many incidents the severity and ignore filters removed.
     #[serde(default)]
@@ -246,6 +249,20 @@ pub struct Bucket {
     pub count: u64,
 }
 
+/// What all logs wrote in one stretch of time. The lines of a long log may be counted in a neighbouring stretch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Activity {
+    pub start: Timestamp,
+    pub seconds: u64,
+    pub lines: u64,
+    /// Lines at error level, and those of any level that show a fault. Harmless ones do not count.
+    pub errors: u64,
+    /// Where the input has an access log.
+    pub requests: Option<u64>,
+    pub failed_requests: Option<u64>,
+}
+
 /// An excerpt of one record.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -262,6 +279,12 @@ pub struct Evidence {
     pub text: String,
     /// The bytes of `text` that matched, as start and end.
     pub highlight: Option<(usize, usize)>,
+    /// For a line of a log: up to three lines before it, without their headers.
+    #[serde(default)]
+    pub before: Vec<String>,
+    /// And up to three after its first.
+    #[serde(default)]
+    pub after: Vec<String>,
     pub namespace: Option<String>,
     pub pod: Option<String>,
     pub container: Option<String>,

@@ -4,6 +4,9 @@ use super::clock::{Clock, duration, onset};
 use super::words::{self, counted, number};
 use crate::model::report::{Evidence, Incident, Report, Status};
 
+/// In seconds. A first sign that is closer to the onset is not worth a mention.
+const LEAST_PAUSE: u64 = 60;
+
 /// Each fact after its label, in the order to show them. The impact names up to `subjects` objects.
 pub(super) fn of(incident: &Incident, clock: Clock, subjects: usize) -> Vec<(&'static str, String)> {
     let impact: Vec<_> = words::affects(incident, subjects).into_iter().chain(counts(incident)).collect();
@@ -21,9 +24,9 @@ pub(super) fn when(incident: &Incident, clock: Clock) -> String {
         }
         Status::Unknown => {
             let span = clock.span(onset(incident), incident.last_seen, assumed);
-            (span.map(|span| span + &length), "not shown to be over")
+            (span.map(|span| span + &length), "may still be going on")
         }
-        Status::Recovered => (clock.seen(incident), "over"),
+        Status::Recovered => (clock.seen(incident), "over now"),
     };
     let mut when = times.map_or_else(|| status.to_owned(), |times| format!("{times}, {status}"));
     when += &match &incident.status_because {
@@ -37,7 +40,9 @@ pub(super) fn when(incident: &Incident, clock: Clock) -> String {
     if incident.count > 1 {
         when += &format!("; seen {}", counted(incident.count, "time"));
     }
-    let earlier = incident.first_seen.filter(|&first| incident.is_open() && Some(first) < onset(incident));
+    let earlier = incident.first_seen.filter(|&first| {
+        incident.is_open() && onset(incident).is_some_and(|it| it.seconds_since(first) >= LEAST_PAUSE)
+    });
     when.extend(earlier.map(|first| format!("; first seen {}", clock.bare(first, assumed))));
     when
 }

@@ -83,6 +83,7 @@ fn subject(subject: &mut Subject) {
 fn evidence(evidence: &mut Evidence) {
     flatten([&mut evidence.source].into_iter().chain(&mut evidence.namespace));
     flatten(evidence.pod.iter_mut().chain(&mut evidence.container));
+    flatten(evidence.before.iter_mut().chain(&mut evidence.after));
     let moved = |offset| evidence.text.get(..offset).map(|head| lines(head).len());
     evidence.highlight =
         evidence.highlight.filter(|(start, end)| start < end).and_then(|(start, end)| moved(start).zip(moved(end)));

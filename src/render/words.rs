@@ -4,7 +4,7 @@ use super::clock::Clock;
 use super::fit::{columns, cut_middle, cut_start};
 use crate::english::with_s;
 use crate::model::object::COMPONENT;
-use crate::model::report::{Change, Confidence, Coverage, Evidence, Incident, Report, Skipped, Status, Step, Subject};
+use crate::model::report::{Change, Confidence, Coverage, Evidence, Incident, Report, Skipped, Step, Subject};
 
 /// With thousands separators.
 pub(super) fn number(count: u64) -> String {
@@ -22,14 +22,6 @@ pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
 
 pub(super) fn total(counts: impl Iterator<Item = u64>) -> u64 {
     counts.fold(0, u64::saturating_add)
-}
-
-pub(super) fn status(status: Status) -> &'static str {
-    match status {
-        Status::Ongoing => "ongoing",
-        Status::Unknown => "unknown",
-        Status::Recovered => "recovered",
-    }
 }
 
 pub(super) fn change(change: Change) -> &'static str {

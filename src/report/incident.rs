@@ -143,8 +143,12 @@ impl Builder<'_> {
         let lead = &self.diagnosis.findings[group.members[0]];
         let section = self.scanned.tally.logs.section(lead.hits.section);
         let typed_context = section.and_then(|section| Some(self.redact(section.origin.context.as_ref()?)));
+        let quoted = self.findings(group.members.iter().copied().take(MOST_EVIDENCE));
+        let quotes: Vec<_> = quoted.iter().flat_map(|it| &it.samples).map(|sample| self.redact(&sample.text)).collect();
+        let quotes: Vec<_> = quotes.iter().map(String::as_str).collect();
         let advisor = Advisor {
             database: self.database,
+            quotes: &quotes,
             rows,
             lists,
             context: self.presentation.context.or(typed_context.as_deref()),

@@ -1,11 +1,14 @@
 //! Builds the report that every format renders. All text from the input is redacted here.
 
+mod activity;
 mod baseline;
 mod coverage;
 mod impact;
 mod incident;
+mod namespace;
 mod remediation;
 mod summary;
+mod surroundings;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,6 +24,8 @@ use crate::redact::Redactor;
 use crate::signature::{Database, template};
 
 const MOST_INCIDENTS: usize = 500;
+/// There may be 10,000 kinds of unexplained error, and masking the lines around each would take seconds.
+const UNEXPLAINED_WITH_SURROUNDINGS: usize = 50;
 
 /// What shapes the report's wording, as opposed to its findings.
 #[derive(Clone, Copy)]
@@ -61,13 +66,19 @@ pub(crate) fn build(
         rollouts: Vec::new(),
         harmless: builder.harmless(),
         unexplained: templates
-            .map(|(text, template)| Unexplained {
+            .enumerate()
+            .map(|(place, (text, template))| Unexplained {
                 template: builder.template(&text, &template.example),
                 count: template.count,
-                example: builder.evidence(&template.example),
+                example: if place < UNEXPLAINED_WITH_SURROUNDINGS {
+                    builder.evidence(&template.example)
+                } else {
+                    builder.quote(&template.example)
+                },
                 change: None,
             })
             .collect(),
+        activity: builder.activity(),
         coverage: builder.coverage(timeline.span.as_ref(), &unlisted),
         hidden: 0,
         gone: None,
@@ -130,6 +141,11 @@ impl Builder<'_> {
     }
 
     fn evidence(&self, sample: &Sample) -> Evidence {
+        let (before, after) = self.surroundings(sample);
+        Evidence { before, after, ..self.quote(sample) }
+    }
+
+    fn quote(&self, sample: &Sample) -> Evidence {
         let (text, highlight) = sample.excerpt(self.presentation.redactor);
         let name = |name: &Option<String>| name.as_deref().map(|name| self.redact(name));
         Evidence {
@@ -139,6 +155,8 @@ impl Builder<'_> {
             age_seconds: sample.age.map(|age| age.last),
             text,
             highlight: (!highlight.is_empty()).then_some((highlight.start, highlight.end)),
+            before: Vec::new(),
+            after: Vec::new(),
             namespace: name(&sample.origin.namespace),
             pod: name(&sample.origin.pod),
             container: name(&sample.origin.container),

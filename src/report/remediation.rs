@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::namespace;
 use crate::matching::Values;
 use crate::model::report::Step;
 use crate::signature::pattern::Pattern;
@@ -22,6 +23,8 @@ pub(crate) struct Advisor<'a> {
     /// Sets of values that belong together, so that no command mixes two objects.
     pub rows: &'a [Values],
     pub lists: &'a Lists,
+    /// The text of the evidence, which may give a namespace that no value does.
+    pub quotes: &'a [&'a str],
     pub context: Option<&'a str>,
     pub kubeconfig: Option<&'a str>,
 }
@@ -104,7 +107,16 @@ impl Advisor<'_> {
             aim.or(row.and_then(|row| row.get(name))).or(agreed.map(String::as_str)).map(str::to_owned)
         };
         let filled = |row: Option<&Values>| -> BTreeMap<&str, String> {
-            slots.iter().filter_map(|(slot, _)| Some((slot.name, value(row, slot.name)?))).collect()
+            let mut filled: BTreeMap<_, _> =
+                slots.iter().filter_map(|(slot, _)| Some((slot.name, value(row, slot.name)?))).collect();
+            if !filled.contains_key("namespace") && slots.iter().any(|(slot, _)| slot.name == "namespace") {
+                let names = filled.iter().filter(|(name, _)| !["kind", "kube_context", "kube_config"].contains(name));
+                // `owner` is "deployment/web".
+                let names: Vec<_> = names.filter_map(|(_, value)| value.rsplit('/').next()).collect();
+                let namespace = namespace::named_in(self.quotes, &names).map(str::to_owned);
+                filled.extend(namespace.map(|namespace| ("namespace", namespace)));
+            }
+            filled
         };
         let mut choices: Vec<_> = rows.iter().map(|row| filled(Some(row))).collect();
         choices.extend(choices.is_empty().then(|| filled(None)));

@@ -6,12 +6,14 @@ use super::chunker::{Chunk, LONGEST_LINE, Totals};
 use super::copies::{Originals, Writer};
 use super::feed::{LatestSection, Message, lock};
 use super::lines::scan_lines;
+use super::recent::Recent;
 use super::worker::Outcome;
 use crate::checks;
 use crate::cluster::Cluster;
 use crate::evidence::Scanned;
 use crate::evidence::{Recorder, Tally};
 use crate::logs::{Section, SectionSink};
+use crate::model::Location;
 use crate::model::report::Skipped;
 use crate::parse::Parser;
 
@@ -22,6 +24,7 @@ struct OpenSource {
     section: LatestSection,
     /// Kept apart until the source turns out not to be a copy. A followed source goes straight into the whole.
     tally: Option<Tally>,
+    recent: Recent,
     writer: Writer,
     bytes: u64,
 }
@@ -49,7 +52,8 @@ impl<'a> Collector<'a> {
                 // Not from `section`, which a worker may already have moved on to a later one.
                 let parser = Parser::new(Section::of_source(source, info.origin.clone(), info.structured));
                 let (tally, writer) = ((!is_followed).then(Tally::default), Writer::of(&info.origin));
-                self.open.insert(source, OpenSource { parser, section, tally, writer, bytes: 0 });
+                self.open
+                    .insert(source, OpenSource { parser, section, tally, recent: Recent::default(), writer, bytes: 0 });
                 self.scanned.sources.add(info.name, info.modified, info.in_snapshot);
             }
             Message::Chunk(source, chunk) => self.add(source, chunk, None),
@@ -70,20 +74,20 @@ impl<'a> Collector<'a> {
 
     fn add(&mut self, source: u32, chunk: Chunk, scanned_ahead: Option<(Parser, Tally)>) {
         let Some(open) = self.open.get_mut(&source) else { return };
-        let tally = open.tally.as_mut().unwrap_or(&mut self.scanned.tally);
+        let mut tallies = Vec::with_capacity(2);
         // End the open record first, as a worker assumes. Past a limit, what is kept depends on the order of merges, so
         // that order must be the same whichever thread scanned the chunk.
         if scanned_ahead.is_some() || (!open.parser.awaits_piece() && chunk.stands_alone()) {
             self.recorder.enter(open.parser.section());
             open.parser.interrupt(&mut self.recorder);
-            tally.merge(self.recorder.take());
+            tallies.push(self.recorder.take());
         }
         if let Some((parser, ahead)) = scanned_ahead {
             open.parser = parser;
-            tally.merge(ahead);
+            tallies.push(ahead);
         } else {
             scan_lines(&chunk.bytes, chunk.first_line, &mut open.parser, &mut self.recorder);
-            tally.merge(self.recorder.take());
+            tallies.push(self.recorder.take());
         }
         let mut latest = lock(&open.section);
         // A worker may already have seen a later section start.
@@ -95,10 +99,19 @@ impl<'a> Collector<'a> {
         self.scanned.sources.count(source, chunk.lines, chunk.bytes.len() as u64);
         self.scanned.lines += chunk.lines;
         self.has_text = self.has_text || !chunk.bytes.trim_ascii_start().is_empty();
+
+        let (surroundings, first_new) = (&mut self.scanned.surroundings, Location { source, line: chunk.first_line });
+        open.recent.push(chunk);
+        surroundings.complete(first_new, |line| open.recent.line(line));
+        for later in tallies {
+            surroundings.keep(&later, |line| open.recent.line(line));
+            open.tally.as_mut().unwrap_or(&mut self.scanned.tally).merge(later);
+        }
+        surroundings.sweep(self.open.values().flat_map(|open| &open.tally).chain([&self.scanned.tally]));
     }
 
     fn close(&mut self, source: u32, totals: Totals) {
-        let Some(OpenSource { parser, tally, writer, bytes, .. }) = self.open.remove(&source) else { return };
+        let Some(OpenSource { parser, tally, recent, writer, bytes, .. }) = self.open.remove(&source) else { return };
         if tally.is_some() && bytes == 0 {
             return self.note(source, "empty; if a command was piped in, it may have failed".into(), true);
         }
@@ -107,6 +120,7 @@ impl<'a> Collector<'a> {
             return self.note(source, format!("a copy of {}", self.scanned.sources.name(original)), false);
         }
         let rest = finish(parser, &mut self.recorder);
+        self.scanned.surroundings.keep(&rest, |line| recent.line(line));
         tally.into_iter().chain([rest]).for_each(|tally| self.scanned.tally.merge(tally));
         if totals.cut_lines > 0 {
             let (count, line, mib) = (totals.cut_lines, totals.first_cut_line, LONGEST_LINE >> 20);
@@ -135,7 +149,9 @@ impl<'a> Collector<'a> {
         let mut scanned = self.scanned.clone();
         for open in self.open.values() {
             scanned.tally.merge(open.tally.clone().unwrap_or_default());
-            scanned.tally.merge(finish(open.parser.clone(), &mut self.recorder));
+            let rest = finish(open.parser.clone(), &mut self.recorder);
+            scanned.surroundings.keep(&rest, |line| open.recent.line(line));
+            scanned.tally.merge(rest);
         }
         self.complete(scanned)
     }

@@ -8,6 +8,7 @@ mod feed;
 mod lines;
 mod live;
 mod options;
+mod recent;
 mod replay;
 #[cfg(test)]
 mod tests;

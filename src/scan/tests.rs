@@ -47,6 +47,20 @@ fn difference(left: &Report, right: &Report) -> Option<String> {
     })
 }
 
+#[test]
+fn the_lines_around_evidence_are_found_across_chunks() {
+    let signatures = Signatures::built_in();
+    let quiet = |numbers: std::ops::Range<u32>| {
+        numbers.map(|n| QUIET.replace("all", &format!("shard {n}"))).collect::<String>()
+    };
+    let text = quiet(0..3000) + "E0301 10:00:00.000001 1 sync.go:10] the ledger is odd\n" + &quiet(3000..3004);
+    for (threads, chunk_size) in [(1, 1), (3, 1), (2, 100), (3, 4096), (1, 1 << 20)] {
+        let example = report(&signatures, &text, &options(threads, chunk_size)).unexplained.remove(0).example;
+        assert_eq!(example.before, ["shard 2997 is well", "shard 2998 is well", "shard 2999 is well"], "{chunk_size}");
+        assert_eq!(example.after, ["shard 3000 is well", "shard 3001 is well", "shard 3002 is well"], "{chunk_size}");
+    }
+}
+
 /// Applies `change` to every `nth` character that `is_wanted`.
 fn altered(text: &str, nth: usize, is_wanted: fn(char) -> bool, change: fn(char) -> String) -> String {
     let pieces = text.chars().enumerate();

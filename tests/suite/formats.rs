@@ -132,7 +132,7 @@ fn every_format_says_since_when_how_sure_and_how_much() {
         "0 of 4 pods ready",
         "6,674 of 9,400 requests failed (71%)",
     ];
-    for format in FOR_PEOPLE.into_iter().filter(|format| *format != Format::Html) {
+    for format in FOR_PEOPLE {
         let output = flowing(&rendered(&sample(), format));
         for expected in expected.into_iter().chain(["possibly the cause of", "1 note", "points at port 8383"]) {
             assert!(output.contains(expected), "{format:?} lacks {expected:?}:\n{output}");

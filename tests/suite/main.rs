@@ -21,4 +21,5 @@ mod scope;
 mod snapshot;
 mod status;
 mod support;
+mod surroundings;
 mod traffic;

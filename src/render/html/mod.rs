@@ -1,47 +1,47 @@
 //! `html`: one file that makes no request, and reads well without its script.
 
+mod activity;
 mod card;
-mod timeline;
+mod overview;
+mod path;
 
 use super::clock::Clock;
 use super::markup::escape;
-use super::words;
-use crate::model::report::{Change, Incident, Report, Status};
+use super::{notes, words};
+use crate::model::report::{Change, Incident, Report};
 
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:; base-uri 'none'";
-const OPEN_ROWS: usize = 12;
-const RECOVERED_ROWS: usize = 3;
+/// How many incidents start unfolded, and the longest list that does.
 const EXPANDED: usize = 5;
 
 pub(super) fn render(report: &Report, verbose: bool) -> String {
-    let (open, recovered) = words::by_status(report);
-    let incidents = [open.as_slice(), &recovered].concat();
-    let (rows, expanded) = match open.len() {
-        _ if verbose => (usize::MAX, usize::MAX),
-        0 => (OPEN_ROWS, 1),
-        count => ((count + RECOVERED_ROWS).min(OPEN_ROWS), count.min(EXPANDED)),
-    };
-    let cards = incidents.iter().enumerate();
-    let cards = cards.map(|(index, one)| card::card(index + 1, one, report, index < expanded, index >= rows));
+    let (shown, recovered) = words::shown_and_listed(report);
+    let cards = shown.iter().enumerate();
+    let cards = cards.map(|(index, one)| card::card(Some(index + 1), one, report, verbose || index < EXPANDED));
+    let leading = shown.first().map(|first| escape(&words::named(first)) + " · ").unwrap_or_default();
+    let checked = words::checked(report).map(|checked| format!("<p>Checked {}.</p>\n", escape(&checked)));
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <link rel=\"icon\" href=\"data:,\">\n<title>{verdict} · logtriage</title>\n<style>\n{style}</style>\n</head>\n<body>\n\
+         <link rel=\"icon\" href=\"data:,\">\n<title>{leading}{verdict} · logtriage</title>\n\
+         <style>\n{style}</style>\n</head>\n<body>\n\
          <header>\n<div><h1>{verdict}</h1><div class=\"dim\">logtriage · {extent}</div></div>\n\
          <div id=\"controls\" hidden><input id=\"filter\" type=\"search\" placeholder=\"Filter\" aria-label=\"Filter\"> \
          <button id=\"theme\" type=\"button\">Light / dark</button></div>\n</header>\n\
-         <main>\n{incomplete}<p id=\"matches\" role=\"status\"></p>\n{overview}{cards}{rest}</main>\n\
+         <main>\n{incomplete}{checked}<p id=\"matches\" role=\"status\"></p>\n{activity}{overview}{cards}{rest}</main>\n\
          <script type=\"module\">\n{script}</script>\n</body>\n</html>\n",
         verdict = words::verdict(report),
         extent = words::extent(&report.coverage).join(" · "),
         style = include_str!("report.css"),
         script = include_str!("report.js"),
         incomplete = incomplete(report),
-        overview = timeline::overview(&incidents, timeline::Axis::of(report).as_ref(), rows),
+        checked = checked.unwrap_or_default(),
+        activity = activity::chart(report, &shown),
+        overview = overview::table(report, &shown),
         cards = cards.collect::<String>(),
-        rest = rest(report, verbose, open.is_empty()),
+        rest = history(report, shown.len(), &recovered, verbose) + &rest(report, verbose),
     )
 }
 
@@ -50,17 +50,19 @@ fn tone(incident: &Incident) -> String {
     if incident.is_open() { incident.severity.to_string() } else { "recovered".to_owned() }
 }
 
+/// From its key, so that a link still leads to it in a later report.
+fn anchor(key: &str) -> String {
+    format!("incident-{}", escape(key))
+}
+
 fn badges(incident: &Incident) -> String {
-    let status = if incident.status == Status::Unknown { "status unknown" } else { words::status(incident.status) };
-    format!(
-        "<span class=\"badge\">{}</span> <span class=\"status\">{status}</span>{}",
-        incident.severity,
-        change(incident.change)
-    )
+    let standing = words::standing_words(incident);
+    let rest: String = standing[1..].iter().map(|word| format!(" <span class=\"status\">{word}</span>")).collect();
+    format!("<span class=\"badge\">{}</span>{rest}", standing[0])
 }
 
 fn change(change: Option<Change>) -> String {
-    change.map(|change| format!(" <span class=\"change\">{}</span>", words::change(change))).unwrap_or_default()
+    change.map(|change| format!(" <span class=\"status\">{}</span>", words::change(change))).unwrap_or_default()
 }
 
 fn incomplete(report: &Report) -> String {
@@ -70,11 +72,24 @@ fn incomplete(report: &Report) -> String {
     format!("<aside><strong>Incomplete.</strong> {warning}<ul>\n{gaps}</ul></aside>\n")
 }
 
-fn rest(report: &Report, verbose: bool, nothing_open: bool) -> String {
+/// The recovered incidents, numbered on from those that are shown, and the notes.
+fn history(report: &Report, shown: usize, recovered: &[&Incident], verbose: bool) -> String {
+    let cards =
+        recovered.iter().enumerate().map(|(index, one)| card::card(Some(shown + index + 1), one, report, verbose));
+    let is_open = verbose || shown == 0 || recovered.len() <= EXPANDED;
+    let recovered = group("Recovered", &words::counted(recovered.len(), "incident"), is_open, cards.collect());
+    let (open, passed): (Vec<_>, Vec<_>) = notes::open_first(report).into_iter().partition(|note| note.is_open());
+    let cards = |notes: &[&Incident]| notes.iter().map(|note| card::card(None, note, report, verbose)).collect();
+    let no_effect = format!("{} with no effect that the input shows", words::counted(open.len(), "finding"));
+    let notes = group("Notes", &no_effect, verbose || open.len() <= EXPANDED, cards(&open));
+    recovered + &notes + &group("Passed", &words::counted(passed.len(), "blip"), verbose, cards(&passed))
+}
+
+fn rest(report: &Report, verbose: bool) -> String {
     let gone = report.gone.iter().flatten().map(|one| escape(&words::named(one)));
     let unexplained = report.unexplained.iter().map(|one| {
         let (count, template) = (words::number(one.count), escape(&one.template));
-        let example = card::evidence(&one.example);
+        let example = card::evidence(&one.example, Clock::of(report));
         format!("<details><summary>{count}x <code>{template}</code>{}</summary>{example}</details>", change(one.change))
     });
     let harmless = report.harmless.iter().map(|kind| {
@@ -82,32 +97,32 @@ fn rest(report: &Report, verbose: bool, nothing_open: bool) -> String {
         format!("{} ({lines})<div class=\"dim\">{}</div>", escape(&kind.title), escape(&kind.summary))
     });
     let passed_over = report.coverage.skipped.iter().filter(|skipped| !skipped.incomplete);
-    let passed_over = passed_over.map(|skipped| escape(&words::skipped(skipped, usize::MAX)));
+    let passed_over = passed_over.map(|skipped| words::skipped(skipped, usize::MAX));
+    let left_out = words::left_out(report).into_iter().chain(passed_over).map(|line| escape(&line));
     let errors = words::counted(words::unexplained_records(report), "error");
+    let are_the_lead = report.incidents.is_empty() || report.unexplained.len() <= EXPANDED;
     [
-        group("Notes", "", true, super::notes::briefly(report, 5, Clock::of(report)).iter().map(|note| escape(note))),
-        group("Gone", "open in the baseline", true, gone),
-        group("Unexplained", &errors, verbose || nothing_open || report.unexplained.len() <= EXPANDED, unexplained),
-        group("Harmless", &words::harmless(report).unwrap_or_default(), verbose, harmless),
-        group(
-            "Left out",
-            &words::left_out(report).join("; "),
-            verbose,
-            words::left_out(report).into_iter().chain(passed_over),
-        ),
+        group("Gone", "open in the baseline", true, list(gone)),
+        group("Unexplained", &errors, verbose || are_the_lead, list(unexplained)),
+        group("Harmless", &words::harmless(report).unwrap_or_default(), verbose, list(harmless)),
+        group("Left out", &words::left_out(report).join("; "), verbose, list(left_out)),
     ]
     .concat()
 }
 
-/// A list that folds. Nothing if it is empty.
-fn group(heading: &str, note: &str, expanded: bool, items: impl Iterator<Item = String>) -> String {
+fn list(items: impl Iterator<Item = String>) -> String {
     let items: String = items.map(|item| format!("<li class=\"entry\">{item}</li>\n")).collect();
-    if items.is_empty() {
-        return items;
+    if items.is_empty() { items } else { format!("<ul>\n{items}</ul>\n") }
+}
+
+/// A part of the page that folds. Nothing if it is empty.
+fn group(heading: &str, note: &str, expanded: bool, body: String) -> String {
+    if body.is_empty() {
+        return body;
     }
     format!(
-        "<details class=\"group\"{}>\n<summary><h2>{heading}</h2> <span class=\"dim\">{note}</span></summary>\n\
-         <ul>\n{items}</ul>\n</details>\n",
+        "<details class=\"group\"{}>\n<summary><h2>{heading}</h2> <span class=\"dim\">{}</span></summary>\n{body}</details>\n",
         if expanded { " open" } else { "" },
+        escape(note),
     )
 }

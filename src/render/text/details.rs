@@ -6,7 +6,7 @@ use super::Limits;
 use super::page::{BOLD, COMMAND, DANGER, DIM, GOOD, PLAIN, Page, severity_style};
 use crate::model::report::{Evidence, Incident, Report, Step};
 use crate::render::clock::Clock;
-use crate::render::fit::{around_match, columns, excerpt};
+use crate::render::fit::{around_match, columns, cut_end, excerpt};
 use crate::render::{facts, symptoms, words};
 
 pub(super) fn write(page: &mut Page, rank: usize, incident: &Incident, report: &Report, limits: &Limits) {
@@ -82,7 +82,14 @@ pub(super) fn evidence(page: &mut Page, indent: &str, evidence: &Evidence, clock
     if limits.verbose {
         page.item(indent, &[(PLAIN, &time), (DIM, &words::location(evidence, usize::MAX))]);
         let [before, matched, after] = around_match(evidence);
-        return page.item(&format!("{indent}  "), &[(PLAIN, before), (BOLD, matched), (PLAIN, after)]);
+        let indent = format!("{indent}  ");
+        let room = page.room().saturating_sub(indent.len());
+        let around = |page: &mut Page, line: &String| page.item(&indent, &[(DIM, &cut_end(line, room))]);
+        evidence.before.iter().for_each(|line| around(page, line));
+        let has_surroundings = !evidence.before.is_empty() || !evidence.after.is_empty();
+        let marker = if has_surroundings { format!("{}> ", &indent[2..]) } else { indent.clone() };
+        page.item(&marker, &[(PLAIN, before), (BOLD, matched), (PLAIN, after)]);
+        return evidence.after.iter().for_each(|line| around(page, line));
     }
     let location = words::location(evidence, page.room().saturating_sub(time.len() + 8).clamp(24, 64)) + "  ";
     let width = (page.room() * 3).clamp(180, 320).saturating_sub(columns(&location) / 2);

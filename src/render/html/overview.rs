@@ -1,10 +1,10 @@
-//! The overview: a row for each incident, with its hit rate on a shared time axis.
+//! The overview: a row for each open incident, with its hit rate on a shared time axis.
 
 use crate::model::Timestamp;
 use crate::model::report::{Incident, Report, TimePart};
-use crate::render::clock::{Clock, duration};
+use crate::render::clock::{Clock, duration, onset};
 use crate::render::markup::escape;
-use crate::render::words;
+use crate::render::{facts, words};
 
 /// The drawing's own units; the page stretches it.
 const WIDTH: f64 = 1000.0;
@@ -12,7 +12,7 @@ const HEIGHT: f64 = 24.0;
 /// So that a single hit can be seen.
 const LEAST_BAR: f64 = 4.0;
 
-pub(super) struct Axis<'a> {
+struct Axis<'a> {
     start: Timestamp,
     end: Timestamp,
     assumed: &'a [TimePart],
@@ -21,9 +21,9 @@ pub(super) struct Axis<'a> {
 
 impl<'a> Axis<'a> {
     /// From just before the first incident to the end of the input. `None` if no incident has a time.
-    pub fn of(report: &'a Report) -> Option<Self> {
-        let first = report.incidents.iter().filter_map(|incident| incident.first_seen).min()?;
-        let last = report.incidents.iter().filter_map(|incident| incident.last_seen).chain(report.coverage.last_seen);
+    fn of(report: &'a Report, incidents: &[&Incident]) -> Option<Self> {
+        let first = incidents.iter().filter_map(|incident| incident.first_seen).min()?;
+        let last = incidents.iter().filter_map(|incident| incident.last_seen).chain(report.coverage.last_seen);
         let end = last.max()?.max(first);
         let lead_in = Timestamp(first.0.saturating_sub(end.0.saturating_sub(first.0) / 4));
         let start = report.coverage.first_seen.map_or(first, |covered| covered.max(lead_in).min(first));
@@ -61,7 +61,7 @@ impl<'a> Axis<'a> {
                 self.clock.time(bucket.start, &incident.time_assumed),
             );
         }
-        let label = crate::render::facts::when(incident, self.clock);
+        let label = facts::when(incident, self.clock);
         format!(
             "<svg viewBox=\"0 0 {WIDTH} {HEIGHT}\" preserveAspectRatio=\"none\" role=\"img\" aria-label=\"{}\">{shapes}</svg>",
             escape(&label)
@@ -69,34 +69,33 @@ impl<'a> Axis<'a> {
     }
 }
 
-/// Rows from `folded_from` on are shown on request.
-pub(super) fn overview(incidents: &[&Incident], axis: Option<&Axis>, folded_from: usize) -> String {
-    if incidents.is_empty() {
+/// Nothing for one incident, which follows at once.
+pub(super) fn table(report: &Report, incidents: &[&Incident]) -> String {
+    if incidents.len() < 2 {
         return String::new();
     }
-    let when = axis.map(|axis| format!("<th class=\"chart\">{}</th>", axis.labels())).unwrap_or_default();
+    let (axis, clock) = (Axis::of(report, incidents), Clock::of(report));
+    let when = axis.as_ref().map(|axis| format!("<th>Since</th><th class=\"chart\">{}</th>", axis.labels()));
     let mut html = format!(
-        "<table id=\"overview\">\n<thead><tr><th>#</th><th>State</th><th>Incident</th>{when}<th class=\"hits\">Hits</th></tr>\
-         </thead>\n<tbody>\n"
+        "<table id=\"overview\">\n<thead><tr><th>#</th><th>State</th><th>Incident</th>{}</tr></thead>\n<tbody>\n",
+        when.unwrap_or_default()
     );
     for (index, incident) in incidents.iter().enumerate() {
-        let rank = index + 1;
+        let since = onset(incident).map(|time| clock.bare(time, &incident.time_assumed)).unwrap_or_default();
+        let when = |axis: &Axis<'_>| {
+            format!("<td class=\"since\">{since}</td><td class=\"chart\">{}</td>", axis.chart(incident))
+        };
         html += &format!(
-            "<tr class=\"{}{}\" data-incident=\"incident-{rank}\"><td class=\"dim\">{rank}</td><td>{}</td>\
-             <td><a href=\"#incident-{rank}\">{}</a><div class=\"dim\">{}</div></td>{}<td class=\"hits\">{}</td></tr>\n",
+            "<tr class=\"{}\" data-incident=\"{anchor}\"><td class=\"dim\">{}</td><td>{}</td>\
+             <td><a href=\"#{anchor}\">{}</a> <span class=\"dim\">{}</span></td>{}</tr>\n",
             super::tone(incident),
-            if index < folded_from { "" } else { " folded" },
+            index + 1,
             super::badges(incident),
             escape(&incident.title),
             escape(&words::affects(incident, 1).unwrap_or_default()),
-            axis.map(|axis| format!("<td class=\"chart\">{}</td>", axis.chart(incident))).unwrap_or_default(),
-            words::number(incident.count),
+            axis.as_ref().map(when).unwrap_or_default(),
+            anchor = super::anchor(&incident.key),
         );
     }
-    html += "</tbody>\n</table>\n";
-    if incidents.len() > folded_from {
-        let more = words::counted(incidents.len() - folded_from, "more incident");
-        html += &format!("<button id=\"unfold\" type=\"button\" hidden>Show {more}</button>\n");
-    }
-    html
+    html + "</tbody>\n</table>\n"
 }

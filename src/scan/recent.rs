@@ -1,0 +1,38 @@
+//! The latest chunks of a source, from which the lines around its evidence are taken.
+
+use std::cell::OnceCell;
+use std::collections::VecDeque;
+
+use super::chunker::Chunk;
+
+/// A record is recorded only once it has ended, and pasted text is held back for up to 64 KiB.
+const BYTES_BEHIND: usize = 128 << 10;
+
+#[derive(Default)]
+pub(super) struct Recent {
+    /// Each with where its lines end, which most chunks are never asked.
+    chunks: VecDeque<(Chunk, OnceCell<Vec<usize>>)>,
+    bytes: usize,
+}
+
+impl Recent {
+    pub fn push(&mut self, chunk: Chunk) {
+        while let Some((oldest, _)) = self.chunks.front().filter(|(it, _)| self.bytes - it.bytes.len() >= BYTES_BEHIND)
+        {
+            self.bytes -= oldest.bytes.len();
+            self.chunks.pop_front();
+        }
+        self.bytes += chunk.bytes.len();
+        self.chunks.push_back((chunk, OnceCell::new()));
+    }
+
+    /// `None` for a line that is yet to be read. One that is no longer held is empty.
+    pub fn line(&self, number: u64) -> Option<&[u8]> {
+        let later = self.chunks.partition_point(|(chunk, _)| chunk.first_line <= number);
+        let Some((chunk, ends)) = later.checked_sub(1).map(|place| &self.chunks[place]) else { return Some(&[]) };
+        let place = Some(number - chunk.first_line).filter(|&place| place < chunk.lines)? as usize;
+        let ends = ends.get_or_init(|| memchr::memchr_iter(b'\n', &chunk.bytes).chain([chunk.bytes.len()]).collect());
+        let start = place.checked_sub(1).map_or(0, |before| ends[before] + 1);
+        Some(&chunk.bytes[start..ends[place]])
+    }
+}
