@@ -1,16 +1,18 @@
-//! What every format says of an incident under its summary: since when, and how much is affected.
+//! What every format says of an incident under its summary: since when, what changed, and how much is affected.
 
 use super::clock::{Clock, duration, onset};
+use super::rollout;
 use super::words::{self, counted, number};
 use crate::model::report::{Evidence, Incident, Report, Status};
 
 /// In seconds. A first sign that is closer to the onset is not worth a mention.
 const LEAST_PAUSE: u64 = 60;
 
-/// Each fact after its label, in the order to show them. The impact names up to `subjects` objects.
-pub(super) fn of(incident: &Incident, clock: Clock, subjects: usize) -> Vec<(&'static str, String)> {
-    let impact: Vec<_> = words::affects(incident, subjects).into_iter().chain(counts(incident)).collect();
-    let facts = [("When", when(incident, clock)), ("Impact", impact.join("; "))];
+/// Each fact after its label, in the order to show them. Its lists name up to `most` objects or changes.
+pub(super) fn of(incident: &Incident, clock: Clock, most: usize) -> Vec<(&'static str, String)> {
+    let impact: Vec<_> = words::affects(incident, most).into_iter().chain(counts(incident)).collect();
+    let changed = incident.rollout.as_ref().map(|it| rollout::in_words(it, clock, most.max(2))).unwrap_or_default();
+    let facts = [("When", when(incident, clock)), ("Changed", changed), ("Impact", impact.join("; "))];
     facts.into_iter().filter(|(_, fact)| !fact.is_empty()).collect()
 }
 

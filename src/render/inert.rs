@@ -1,6 +1,6 @@
 //! Makes every string of a report safe to print, before any format but JSON lays it out.
 
-use crate::model::report::{Evidence, Incident, Report, Subject};
+use crate::model::report::{Evidence, Incident, Report, Rollout, Subject};
 
 /// Characters that a terminal acts on, that reorder or hide text, or that XML forbids.
 pub(super) fn is_active(c: char) -> bool {
@@ -39,6 +39,7 @@ fn flatten<'a>(texts: impl IntoIterator<Item = &'a mut String>) {
 /// Without active characters. Only evidence and commands keep their line breaks.
 pub(super) fn report(mut report: Report) -> Report {
     report.incidents.iter_mut().chain(&mut report.notes).chain(report.gone.iter_mut().flatten()).for_each(incident);
+    report.rollouts.iter_mut().for_each(rollout);
     for harmless in &mut report.harmless {
         flatten([&mut harmless.id, &mut harmless.title, &mut harmless.summary]);
     }
@@ -63,6 +64,7 @@ pub(super) fn incident(incident: &mut Incident) {
     // No format that is laid out shows them.
     incident.values.clear();
     incident.subjects.iter_mut().for_each(subject);
+    incident.rollout.iter_mut().for_each(rollout);
     incident.evidence.iter_mut().for_each(evidence);
     for symptom in &mut incident.symptoms {
         flatten([&mut symptom.id, &mut symptom.title, &mut symptom.because]);
@@ -72,6 +74,16 @@ pub(super) fn incident(incident: &mut Incident) {
     for step in &mut incident.remediation {
         flatten([&mut step.text].into_iter().chain(&mut step.destroys));
         step.command = step.command.as_deref().map(|command| lines(command.trim())).filter(|c| !c.is_empty());
+    }
+}
+
+fn rollout(rollout: &mut Rollout) {
+    subject(&mut rollout.workload);
+    flatten([&mut rollout.cause, &mut rollout.managed_by, &mut rollout.because].into_iter().flatten());
+    for change in &mut rollout.changes {
+        flatten(
+            [&mut change.container, &mut change.old, &mut change.new].into_iter().flatten().chain([&mut change.field]),
+        );
     }
 }
 

@@ -11,6 +11,7 @@ mod junit;
 mod markdown;
 mod markup;
 mod notes;
+mod rollout;
 mod shareable;
 mod slack;
 mod symptoms;

@@ -20,7 +20,7 @@ impl Builder<'_> {
         let before = self.masked(before.into_iter().map(|(_, line)| line));
         let after = self.masked(from_it.into_iter().map(|(_, line)| line)).into_iter().skip(1);
         let before = before.iter().skip(before.len().saturating_sub(LINES_AROUND as usize)).cloned();
-        let has_text = |line: &String| !line.is_empty();
+        let has_text = |line: &String| !line.trim_matches([' ', '…']).is_empty();
         (before.filter(has_text).collect(), after.filter(has_text).collect())
     }
 

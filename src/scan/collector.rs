@@ -74,7 +74,7 @@ impl<'a> Collector<'a> {
 
     fn add(&mut self, source: u32, chunk: Chunk, scanned_ahead: Option<(Parser, Tally)>) {
         let Some(open) = self.open.get_mut(&source) else { return };
-        let mut tallies = Vec::with_capacity(2);
+        let (mut tallies, follows_held_lines) = (Vec::with_capacity(2), open.parser.awaits_piece());
         // End the open record first, as a worker assumes. Past a limit, what is kept depends on the order of merges, so
         // that order must be the same whichever thread scanned the chunk.
         if scanned_ahead.is_some() || (!open.parser.awaits_piece() && chunk.stands_alone()) {
@@ -101,7 +101,7 @@ impl<'a> Collector<'a> {
         self.has_text = self.has_text || !chunk.bytes.trim_ascii_start().is_empty();
 
         let (surroundings, first_new) = (&mut self.scanned.surroundings, Location { source, line: chunk.first_line });
-        open.recent.push(chunk);
+        open.recent.push(chunk, follows_held_lines);
         surroundings.complete(first_new, |line| open.recent.line(line));
         for later in tallies {
             surroundings.keep(&later, |line| open.recent.line(line));

@@ -4,9 +4,12 @@ use std::cell::OnceCell;
 use std::collections::VecDeque;
 
 use super::chunker::Chunk;
+use crate::logs::assemble::LONGEST_RECORD;
 
-/// A record is recorded only once it has ended, and pasted text is held back for up to 64 KiB.
+/// A record is recorded only once it has ended, which for a stack trace is many lines later.
 const BYTES_BEHIND: usize = 128 << 10;
+/// While the parser holds lines back, as it does with pasted text.
+const BYTES_BEHIND_HELD_LINES: usize = 3 * LONGEST_RECORD;
 
 #[derive(Default)]
 pub(super) struct Recent {
@@ -16,9 +19,9 @@ pub(super) struct Recent {
 }
 
 impl Recent {
-    pub fn push(&mut self, chunk: Chunk) {
-        while let Some((oldest, _)) = self.chunks.front().filter(|(it, _)| self.bytes - it.bytes.len() >= BYTES_BEHIND)
-        {
+    pub fn push(&mut self, chunk: Chunk, follows_held_lines: bool) {
+        let kept = if follows_held_lines { BYTES_BEHIND_HELD_LINES } else { BYTES_BEHIND };
+        while let Some((oldest, _)) = self.chunks.front().filter(|(it, _)| self.bytes - it.bytes.len() >= kept) {
             self.bytes -= oldest.bytes.len();
             self.chunks.pop_front();
         }

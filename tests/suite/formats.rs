@@ -133,8 +133,14 @@ fn every_format_says_since_when_how_sure_and_how_much() {
         "6,674 of 9,400 requests failed (71%)",
     ];
     for format in FOR_PEOPLE {
-        let output = flowing(&rendered(&sample(), format));
-        for expected in expected.into_iter().chain(["possibly the cause of", "1 note", "points at port 8383"]) {
+        let output = flowing(&rendered_with(&sample(), format, |options| options.max_chars = 4000));
+        for expected in expected.into_iter().chain([
+            "revision 12 of deployment depot/parcels-api",
+            "200Mi",
+            "possibly the cause of",
+            "1 note",
+            "points at port 8383",
+        ]) {
             assert!(output.contains(expected), "{format:?} lacks {expected:?}:\n{output}");
         }
     }
@@ -143,7 +149,7 @@ fn every_format_says_since_when_how_sure_and_how_much() {
 #[test]
 fn what_is_over_is_in_the_past_tense_but_keeps_its_name_for_scripts() {
     for format in [Format::Text, Format::Chat, Format::Markdown, Format::Slack, Format::Html] {
-        let output = rendered(&sample(), format);
+        let output = rendered_with(&sample(), format, |options| options.max_chars = 4000);
         assert!(output.contains("etcd was down") && !output.contains("etcd is down"), "{output}");
     }
     assert!(rendered(&sample(), Format::Junit).contains(r#"name="etcd is down [c07d55e1f890]""#));
@@ -172,6 +178,18 @@ fn one_incident_gets_no_table_and_passed_blips_share_a_line() {
     let text = rendered(&report, Format::Text);
     assert_eq!(text.matches("An aggregated API").count(), 1, "{text}");
     assert!(flowing(&text).contains("no container declares. - 40 blips passed, last at 02:45:44"), "{text}");
+}
+
+#[test]
+fn the_chart_marks_a_rollout_just_before_the_incident_that_came_with_it() {
+    let html = rendered(&sample(), Format::Html);
+    let place = |class: &str| -> f64 {
+        let mark = html.split_once(&format!("class=\"moment {class}")).unwrap().1;
+        mark.split_once("left:").unwrap().1.split_once('%').unwrap().0.parse().unwrap()
+    };
+    // 02:55:40 and 02:56:07, in the 18 minutes from 02:40:12.
+    assert_eq!((place("rollout"), place("critical")), (85.9, 88.4));
+    assert!(html.contains("6,674 failed requests") && html.contains("1,175 errors"), "{html}");
 }
 
 #[test]

@@ -1,9 +1,10 @@
-//! The picture of errors and failed requests over time, with marks where something began.
+//! The picture of errors and failed requests over time, with marks for rollouts and for where incidents began.
 
 use crate::model::Timestamp;
 use crate::model::report::{Activity, Incident, Report};
 use crate::render::clock::{Clock, duration, onset};
 use crate::render::markup::escape;
+use crate::render::rollout;
 use crate::render::words::{counted, number, total};
 
 /// Fewer steps, or errors, show no course.
@@ -22,20 +23,29 @@ pub(super) fn chart(report: &Report, shown: &[&Incident]) -> String {
         return String::new();
     }
     let length = last.start.seconds_since(first.start).saturating_add(last.seconds).max(1);
-    let mark = |time: Timestamp, class: &str, label: &str, key: &str, what: &str| {
+    // The attributes that put a mark in its place, and name it.
+    let at = |time: Timestamp, class: &str, what: &str| {
         let percent = time.seconds_since(first.start).min(length) as f64 / length as f64 * 100.0;
-        format!(
-            "<a class=\"moment {class}{}\" style=\"left:{percent:.1}%\" href=\"#{}\" title=\"{}: {}\"><span>{label}</span></a>",
-            if percent > 85.0 { " late" } else { "" },
-            super::anchor(key),
-            clock.time(time, assumed),
-            escape(what),
-        )
+        let side = if percent > 85.0 {
+            " late"
+        } else if percent < 20.0 {
+            " early"
+        } else {
+            ""
+        };
+        let title = format!("{}: {}", clock.time(time, assumed), escape(what));
+        format!("class=\"moment {class}{side}\" style=\"left:{percent:.1}%\" title=\"{title}\"")
     };
     let mut marks = String::new();
+    for one in report.rollouts.iter().rev().take(MOST_MARKS) {
+        let Some(time) = one.time.filter(|&time| time >= first.start) else { continue };
+        let (place, name) = (at(time, "rollout", &rollout::name(one)), escape(&one.workload.name));
+        marks += &format!("<div {place}><span>rollout of {name}</span></div>");
+    }
     for (index, incident) in shown.iter().enumerate().take(MOST_MARKS).rev() {
-        let (rank, tone) = ((index + 1).to_string(), super::tone(incident));
-        marks.extend(onset(incident).map(|time| mark(time, &tone, &rank, &incident.key, &incident.title)));
+        let Some(time) = onset(incident) else { continue };
+        let (place, anchor) = (at(time, &super::tone(incident), &incident.title), super::anchor(&incident.key));
+        marks += &format!("<a {place} href=\"#{anchor}\"><span>{}</span></a>", index + 1);
     }
     format!(
         "<figure id=\"activity\"><div class=\"plot\">{errors}{failed}{marks}</div>\

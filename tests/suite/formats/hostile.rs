@@ -35,8 +35,10 @@ fn fill(value: &mut Value, strings: &mut dyn Iterator<Item = &String>) {
         Value::String(text) => text.clone_from(strings.next().unwrap()),
         Value::Array(items) => items.iter_mut().for_each(|item| fill(item, strings)),
         Value::Object(fields) => {
+            let is_rollout = fields.contains_key("revision");
             for (name, field) in fields.iter_mut().filter(|(name, _)| !NOT_FREE_TEXT.contains(&name.as_str())) {
                 match name.as_str() {
+                    "kind" if is_rollout => {}
                     "highlight" => {
                         *field = json!([strings.next().unwrap().len() % 5, strings.next().unwrap().len() % 40])
                     }
