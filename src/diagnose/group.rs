@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Finding;
 use super::link::Links;
+use super::{Finding, Side};
 use crate::model::report::{Confidence, Severity, Status};
 use crate::signature::{Database, SignatureId};
 
@@ -38,7 +38,7 @@ pub(crate) struct Branch {
 
 type Key<'a> = (SignatureId, Option<&'a str>, &'a [Option<String>]);
 
-pub(super) fn group(findings: &[Finding<'_>], links: &Links, database: &Database) -> Vec<Group> {
+pub(super) fn group(findings: &[Finding<'_>], links: &Links, database: &Database, side: Side<'_>) -> Vec<Group> {
     let mut children = vec![Vec::new(); findings.len()];
     let mut roots = BTreeMap::<Key<'_>, Vec<usize>>::new();
     for (index, finding) in findings.iter().enumerate() {
@@ -57,7 +57,17 @@ pub(super) fn group(findings: &[Finding<'_>], links: &Links, database: &Database
         related: members.iter().filter_map(|member| related.get(member)).flatten().copied().collect(),
         ..Group::new(members, findings, links, &children)
     };
-    roots.into_values().flat_map(|members| set_open_notes_apart(members, findings)).map(group).collect()
+    let by_side = |members: Vec<usize>| {
+        let mut sides = BTreeMap::<_, Vec<_>>::new();
+        members.into_iter().for_each(|index| sides.entry(side(&findings[index])).or_default().push(index));
+        sides.into_values()
+    };
+    roots
+        .into_values()
+        .flat_map(by_side)
+        .flat_map(|members| set_open_notes_apart(members, findings))
+        .map(group)
+        .collect()
 }
 
 /// What still goes on somewhere, though without effect, must not be listed as recovered with what has ended elsewhere.

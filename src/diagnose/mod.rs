@@ -40,7 +40,10 @@ pub(crate) struct Diagnosis<'a> {
     pub groups: Vec<Group>,
 }
 
-pub(crate) fn diagnose<'a>(case: Case<'a>, measured: &'a [(HitGroup, Measurement)]) -> Diagnosis<'a> {
+/// Findings for which this differs are never one incident.
+type Side<'a> = &'a dyn Fn(&Finding<'_>) -> Option<usize>;
+
+pub(crate) fn diagnose<'a>(case: Case<'a>, measured: &'a [(HitGroup, Measurement)], side: Side<'_>) -> Diagnosis<'a> {
     let hits = case.scanned.tally.hit_groups.sorted();
     let all = hits.iter().map(|&hits| (hits, None)).chain(measured.iter().map(|(hits, it)| (hits, Some(it))));
     let mut findings: Vec<_> = all.filter_map(|(hits, measurement)| Finding::new(hits, measurement, case)).collect();
@@ -50,7 +53,7 @@ pub(crate) fn diagnose<'a>(case: Case<'a>, measured: &'a [(HitGroup, Measurement
     status::assign(&mut findings, &recovery::Recoveries::new(&hits, case), case);
     reason::settle(&mut findings, case.database);
     let links = link::link(&mut findings, case);
-    let mut groups = group::group(&findings, &links, case.database);
+    let mut groups = group::group(&findings, &links, case.database, side);
     rank::sort(&mut groups, &findings, case.database);
     Diagnosis { findings, groups }
 }

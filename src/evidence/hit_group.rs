@@ -17,6 +17,8 @@ pub(crate) enum Topic {
 
 #[derive(Clone, Debug)]
 pub(crate) struct HitGroup {
+    /// A hash of what identifies it.
+    pub key: u64,
     pub topic: Topic,
     /// Where its section starts.
     pub section: Location,
@@ -48,6 +50,7 @@ pub(crate) struct HitGroup {
 impl HitGroup {
     pub fn new(topic: Topic, section: Location, record: &Record) -> Self {
         Self {
+            key: 0,
             topic,
             section,
             kind: record.kind,

@@ -38,7 +38,7 @@ impl HitGroups {
     /// For the hits of one chunk of input. The limit applies when they are merged.
     pub(super) fn get_or_insert_with(&mut self, key: u64, new: impl FnOnce() -> HitGroup) -> &mut HitGroup {
         let index = *self.index_by_key.entry(key).or_insert_with(|| {
-            self.groups.push((key, new()));
+            self.groups.push((key, HitGroup { key, ..new() }));
             self.groups.len() - 1
         });
         &mut self.groups[index].1

@@ -61,6 +61,7 @@ pub(crate) struct Log {
     error_times: FirstAndLast,
     pub records: u64,
     pub last_line: u64,
+    pub last_timed_line: u64,
     /// Its last error that no signature explains.
     pub last_unexplained: Option<Sample>,
 }
@@ -70,6 +71,7 @@ impl Log {
         self.records += 1;
         self.last_line = self.last_line.max(line);
         if let Some(time) = time {
+            self.last_timed_line = line;
             let seconds = self.times.add(time).into();
             self.activity.add(time, Activity { lines: 1, seconds, ..Activity::default() });
         }
@@ -93,6 +95,7 @@ impl Log {
         }
         self.records += later.records;
         self.last_line = self.last_line.max(later.last_line);
+        self.last_timed_line = self.last_timed_line.max(later.last_timed_line);
         self.last_unexplained = later.last_unexplained.or(self.last_unexplained.take());
     }
 }

@@ -1,5 +1,6 @@
 //! Folds hits into bounded aggregates. Tallies of consecutive stretches of input merge into that of the whole.
 
+mod changes;
 mod hit_group;
 mod hit_groups;
 mod log;
@@ -17,17 +18,18 @@ mod templates;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use changes::Change;
 pub(crate) use hit_group::{HitGroup, Topic};
 pub(crate) use hit_groups::{HitGroups, MOST_HIT_GROUPS};
 pub(crate) use log::{Activity, Logs};
-pub(crate) use recorder::Recorder;
+pub(crate) use recorder::{Class, Recorder};
 pub(crate) use sample::Sample;
 pub(crate) use scanned::{Scanned, Timeline};
 pub(crate) use scope::{Clock, Namespaces, Scope};
 pub(crate) use series::{Bucket, Series, Span};
 pub(crate) use sources::Sources;
 pub(crate) use surroundings::{LINES_AROUND, Surroundings};
-pub(crate) use templates::{Occurrences, Templates};
+pub(crate) use templates::{Occurrences, Template, Templates};
 
 use crate::cluster::Inventory;
 use crate::matching::Values;
@@ -46,6 +48,7 @@ pub(crate) struct Tally {
     pub logs: Logs,
     pub requests: requests::Requests,
     pub inventory: Inventory,
+    pub changes: changes::Changes,
     /// Sources from which evidence may be missing, and why.
     pub gaps: BTreeSet<(u32, String)>,
     missing: missing::MissingData,
@@ -70,6 +73,7 @@ impl Tally {
         self.logs.merge(later.logs);
         self.requests.merge(later.requests);
         self.inventory.merge(later.inventory);
+        self.changes.merge(later.changes);
         later.gaps.into_iter().for_each(|(source, reason)| self.add_gap(source, reason));
         self.missing.merge(later.missing);
         self.out_of_scope += later.out_of_scope;

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use super::log::{Log, SectionLogs};
 use super::sample::floor;
-use super::{Harmless, HitGroup, Sample, Scope, Tally, Topic, masking};
+use super::{Change, Harmless, HitGroup, Sample, Scope, Tally, Topic, masking};
 use crate::cluster::Inventory;
 use crate::logs::{Section, SectionSink, Sink, access};
 use crate::matching::{Hit, Index, Matcher, Values, Verdict};
@@ -16,6 +16,16 @@ use crate::signature::{Database, template};
 const LONGEST_VALUE: usize = 200;
 /// Values that say whom a hit is about, or that links may need. Hits that differ in one are counted apart.
 const IDENTIFYING: [&str; 8] = ["pod", "namespace", "node", "service", "host", "group", "volume", "claim"];
+
+/// Where a record is counted.
+pub(crate) enum Class<'a> {
+    /// With the key of its group.
+    Hit(u64),
+    /// With its template.
+    Unexplained(&'a str),
+    Warning(&'a str),
+    Other,
+}
 
 pub(crate) struct Recorder<'a> {
     matcher: Matcher<'a>,
@@ -49,6 +59,23 @@ impl<'a> Recorder<'a> {
             self.record(&record);
         }
         self.take()
+    }
+
+    /// Says where a record was counted when it was scanned. Nothing is recorded.
+    pub fn classify(&mut self, record: &Record) -> Class<'_> {
+        self.matcher.judge(record, &mut self.verdict);
+        let Verdict { hit, values, .. } = &self.verdict;
+        let is_warning = record.level == Some(Level::Warning) && record.kind == RecordKind::Log;
+        if (hit.is_none() && !is_trouble(record) && !is_warning) || !self.scope.includes(record, values) {
+            return Class::Other;
+        }
+        if let Some(hit) = hit {
+            let (topic, signature) =
+                (Topic::Fault(hit.signature, hit.reason), &self.database.signatures[hit.signature]);
+            return Class::Hit(self.group_key(topic, record, values, Some(signature)));
+        }
+        masking::mask(&record.text, &mut self.template);
+        if is_warning { Class::Warning(&self.template) } else { Class::Unexplained(&self.template) }
     }
 
     /// `None` for an event or a state.
@@ -205,6 +232,12 @@ fn is_trouble(record: &Record) -> bool {
 impl Sink for Recorder<'_> {
     fn record(&mut self, record: &Record) {
         self.tally.namespaces.note_origin(&self.scope, &record.origin);
+        // What came after `--until` shows neither a fault nor calm nor a recovery.
+        if self.scope.comes_after(record) {
+            self.tally.out_of_scope += 1;
+            return;
+        }
+        Change::of(record).into_iter().for_each(|change| self.tally.changes.add(change));
         if let Some(log) = self.log_of(record) {
             log.add_line(record.at.line, record.time);
             self.add_if_request(record);

@@ -28,6 +28,39 @@ pub(crate) fn end_of_bin(bin: usize) -> u64 {
     [10, 20, 50][bin % 3] * 10_u64.pow((bin / 3) as u32)
 }
 
+fn bin_of(microseconds: u64) -> usize {
+    (0..LATENCY_BINS - 1).take_while(|&bin| end_of_bin(bin) < microseconds).count()
+}
+
+/// Which requests count as bad.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Test {
+    Failed,
+    Rejected,
+    /// In a later bin of latency than this.
+    SlowerThan(usize),
+}
+
+impl Test {
+    pub fn is_met_by(self, request: &Request<'_>) -> bool {
+        match (self, request.outcome()) {
+            (Self::Failed, Outcome::Failed) | (Self::Rejected, Outcome::Rejected) => true,
+            (Self::SlowerThan(bin), Outcome::Served | Outcome::Abandoned) => {
+                request.latency().is_some_and(|latency| bin_of(latency.microseconds) > bin)
+            }
+            _ => false,
+        }
+    }
+}
+
+/// The requests that an outage counts, so that their lines can be found again.
+#[derive(Clone, Debug)]
+pub(crate) struct Counted {
+    pub test: Test,
+    /// Each with the first and the last time that counts.
+    pub routes: BTreeMap<RouteId, (Timestamp, Timestamp)>,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Counts {
     pub served: u64,
@@ -153,7 +186,7 @@ impl Route {
             answer.times.add(time, 1);
             self.limit_answers();
         } else if let Some(latency) = request.latency() {
-            let bin = (0..LATENCY_BINS - 1).take_while(|&bin| end_of_bin(bin) < latency.microseconds).count();
+            let bin = bin_of(latency.microseconds);
             counts.by_latency[bin] = 1;
             self.lacks_unit |= !latency.has_unit;
             self.add_slowest(bin, example);
@@ -217,7 +250,7 @@ impl Requests {
     pub(super) fn add(&mut self, request: &Request<'_>, record: &Record, section: Location, redactor: Redactor) {
         access::mask_route(request, &mut self.path);
         let (server, is_timed) = (Server::of(&record.origin, section), record.time.is_some());
-        let upstream = bounded(if request.upstream.is_empty() { request.address } else { request.upstream });
+        let upstream = upstream_of(request);
         let id = || RouteId { server: server.owned(), is_timed, upstream: upstream.into(), path: self.path.clone() };
         let key = hash(&server, is_timed, upstream, &self.path);
         let route = self.routes.entry(key).or_insert_with(|| Route::new(id(), section.source));
@@ -267,6 +300,15 @@ impl Requests {
         self.routes.values().flat_map(|route| route.answers.values()).flat_map(|it| [&it.first.sample, &it.last.sample])
     }
 
+    /// The route that a request was counted under, which has lost its path or its upstream if there were too many.
+    pub fn route_of(&self, request: &Request<'_>, record: &Record, section: Location) -> Option<&Route> {
+        let mut path = String::new();
+        access::mask_route(request, &mut path);
+        let (server, upstream) = (Server::of(&record.origin, section), upstream_of(request));
+        let names = [(upstream, path.as_str()), (upstream, ""), ("", "")];
+        names.iter().find_map(|(upstream, path)| self.routes.get(&hash(&server, record.time.is_some(), upstream, path)))
+    }
+
     pub fn sorted(&self) -> Vec<&Route> {
         let mut routes: Vec<_> = self.routes.values().collect();
         routes.sort_unstable_by_key(|route| &route.id);
@@ -282,6 +324,10 @@ impl RouteId {
 
 fn hash(server: &Server<impl std::hash::Hash>, is_timed: bool, upstream: &str, path: &str) -> u64 {
     foldhash::quality::FixedState::default().hash_one((server, is_timed, upstream, path))
+}
+
+fn upstream_of<'a>(request: &Request<'a>) -> &'a str {
+    bounded(if request.upstream.is_empty() { request.address } else { request.upstream })
 }
 
 fn bounded(name: &str) -> &str {

@@ -18,6 +18,9 @@ pub(crate) struct Scanned {
     pub skipped_more: u64,
     /// In all sources so far, copies included.
     pub lines: u64,
+    /// The time that was asked about. Its end stands in for the capture.
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +72,12 @@ impl Scanned {
             let span = hits.times.resolve(timeline.anchor(hits.section.source))?;
             outline(span.first, span.last, span.year_assumed, span.zone_assumed)
         });
-        let span = Span::union(of_logs.chain(of_hits));
-        Timeline { newest: span.as_ref().map(|span| span.last).max(of_objects), span, ..timeline }
+        let mut span = Span::union(of_logs.chain(of_hits));
+        if let Some(span) = &mut span {
+            span.last = self.until.filter(|until| *until >= span.first).map_or(span.last, |until| span.last.min(until));
+            span.first = self.since.filter(|since| *since <= span.last).map_or(span.first, |it| span.first.max(it));
+        }
+        let newest = span.as_ref().map(|span| span.last).max(of_objects);
+        Timeline { newest: newest.map(|newest| self.until.map_or(newest, |until| newest.min(until))), span, ..timeline }
     }
 }

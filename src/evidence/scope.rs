@@ -1,9 +1,11 @@
 //! Which records the user asked about.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use crate::cluster::Cluster;
 use crate::matching::Values;
-use crate::model::{Origin, Record, RecordKind, Stamp, Timestamp};
+use crate::model::{Location, Origin, Record, RecordKind, Stamp, Timestamp};
 
 /// How many namespaces are remembered, to tell the user which ones the input has.
 const MOST_NAMESPACES: usize = 1_000;
@@ -30,7 +32,7 @@ impl Clock {
     }
 }
 
-/// Records with no namespace or no time are kept.
+/// Records with no namespace are kept, and so are those with no time unless something else dates them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scope {
     pub namespace: Option<String>,
@@ -39,6 +41,10 @@ pub(crate) struct Scope {
     pub until: Option<[Timestamp; 3]>,
     /// When the input was captured, which is what an event's age counts back from.
     pub captured: Option<Timestamp>,
+    /// The objects as they were captured, if that was after `until`.
+    pub later_cluster: Option<Arc<Cluster>>,
+    /// Stretches of logs that are known to have been written after `until`: the last line of each, by its first.
+    pub overrunning_logs: Arc<BTreeMap<Location, u64>>,
 }
 
 impl Scope {
@@ -48,12 +54,36 @@ impl Scope {
             let named = [namespace_of_object(record), values.get("namespace"), record.origin.namespace.as_deref()];
             named.contains(&Some(wanted)) || named == [None; 3]
         });
-        let by_age = |seconds: u64| Stamp::unix(self.captured?.0.checked_sub_unsigned(seconds)?);
-        let last = record.time.or_else(|| by_age(record.age?.last));
-        let first = record.first_time.or_else(|| by_age(record.age?.first)).or(last);
+        let last = record.time.or_else(|| self.time_of_age(record.age?.last));
         // A state's time is when it began: a node that was lost yesterday is still lost in the last hour.
         let has_ended = record.kind != RecordKind::State && last.is_some_and(|last| self.is_too_early(last));
-        in_namespace && !has_ended && !first.is_some_and(|first| self.is_too_late(first))
+        in_namespace && !has_ended && !self.comes_after(record)
+    }
+
+    /// Whether a record began after `until`.
+    pub fn comes_after(&self, record: &Record) -> bool {
+        if self.until.is_none() {
+            return false;
+        }
+        let began = record.first_time.or_else(|| self.time_of_age(record.age?.first)).or(record.time);
+        match (began, &self.later_cluster) {
+            (Some(began), _) => self.is_too_late(began),
+            // A state without a time is that of the capture, unless its object was already unwell.
+            (None, Some(cluster)) if record.kind == RecordKind::State => {
+                let since = record.object.as_ref().and_then(|object| cluster.unhealthy_since(object));
+                since.is_none_or(|since| self.is_too_late(since))
+            }
+            // A panic has no time of its own, but was written after the lines before it.
+            (None, _) if record.kind == RecordKind::Log => {
+                let log = self.overrunning_logs.range(..=record.at).next_back();
+                log.is_some_and(|(first, end)| first.source == record.at.source && record.at.line <= *end)
+            }
+            (None, _) => false,
+        }
+    }
+
+    pub fn time_of_age(&self, seconds: u64) -> Option<Stamp> {
+        Stamp::unix(self.captured?.0.checked_sub_unsigned(seconds)?)
     }
 
     pub fn is_too_early(&self, time: Stamp) -> bool {

@@ -41,6 +41,11 @@ impl Sources {
         }
     }
 
+    /// Whether it was read, and is no copy.
+    pub fn counts(&self, source: u32) -> bool {
+        self.all.get(source as usize).is_some_and(|source| !source.is_copy)
+    }
+
     pub fn name(&self, source: u32) -> String {
         self.all.get(source as usize).map(|source| source.name.clone()).unwrap_or_default()
     }

@@ -11,6 +11,8 @@ use super::cause;
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
 
+const OUTSIDE: &str = "a link that does not lead to anything under the roots";
+
 /// Tells files apart whatever their names. The birth time tells a reused inode from its last owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct FileId(u64);
@@ -66,16 +68,23 @@ struct Lister {
     seen: HashSet<FileId>,
     /// How many more files and folders may be found in folders.
     room: usize,
+    /// The only folders that may be read from, if there is such a limit.
+    roots: Option<Vec<PathBuf>>,
 }
 
 impl Listing {
     pub fn of(paths: &[PathBuf], most_files: usize) -> Self {
-        let mut lister = Lister { room: most_files, ..Lister::default() };
+        Self::within(None, paths, most_files)
+    }
+
+    pub fn within(roots: Option<Vec<PathBuf>>, paths: &[PathBuf], most_files: usize) -> Self {
+        let mut lister = Lister { room: most_files, roots, ..Lister::default() };
         let mut paths: Vec<_> = paths.iter().collect();
         paths.sort_by_key(|path| (path.is_symlink(), path.as_os_str()));
         paths.dedup_by_key(|path| path.as_os_str());
         for path in paths {
             match fs::metadata(path) {
+                _ if lister.is_outside(path) => lister.skip(path, OUTSIDE, true),
                 Ok(metadata) if metadata.is_dir() => lister.queue.push_back((path.clone(), 0)),
                 Ok(metadata) => lister.add(path, &metadata, 0, path.is_symlink()),
                 Err(error) => lister.skip(path, &cause(&error), true),
@@ -97,6 +106,13 @@ impl Listing {
 }
 
 impl Lister {
+    /// A link to nothing counts too, so that the answer does not tell which files exist outside.
+    fn is_outside(&self, path: &Path) -> bool {
+        let is_inside =
+            |roots: &[PathBuf]| path.canonicalize().is_ok_and(|it| roots.iter().any(|root| it.starts_with(root)));
+        self.roots.as_deref().is_some_and(|roots| !is_inside(roots))
+    }
+
     /// Returns false, having listed nothing, if the folder would pass the limit.
     fn list(&mut self, folder: &Path, depth: usize) -> io::Result<bool> {
         if !self.seen.insert(FileId::of(folder, &fs::metadata(folder)?)) {
@@ -118,6 +134,7 @@ impl Lister {
     fn visit(&mut self, folder: &Path, path: PathBuf, depth: usize) {
         let link = path.is_symlink();
         match fs::metadata(&path) {
+            _ if link && self.is_outside(&path) => self.skip(&path, OUTSIDE, true),
             Ok(metadata) if metadata.is_file() => self.add(&path, &metadata, depth, link),
             Ok(metadata) if !metadata.is_dir() => self.skip(&path, "a pipe, socket or device", false),
             Ok(_) if path.ends_with(".git") => self.skip(&path, "not logs: a Git repository", false),

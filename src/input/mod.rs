@@ -37,6 +37,8 @@ pub enum Input {
     Path(PathBuf),
     /// A folder whose own path means nothing to the reader: its files are reported by their paths inside it.
     Folder(PathBuf),
+    /// A file or folder in which links are followed only if they stay under one of `roots`, which must be canonical.
+    Confined { path: PathBuf, roots: Vec<PathBuf> },
     /// Any stream, such as standard input, under the name to report it by.
     Reader { name: String, reader: Box<dyn Read + Send> },
 }
@@ -80,16 +82,21 @@ pub(crate) fn walk(inputs: Vec<Input>, visitor: &mut dyn Visitor) {
 
 fn walk_within(limits: Limits, inputs: Vec<Input>, visitor: &mut dyn Visitor) {
     let (mut paths, mut roots, mut readers) = (Vec::new(), Vec::new(), Vec::new());
+    let mut confines = None::<Vec<PathBuf>>;
     for input in inputs {
         match input {
             Input::Path(path) => paths.push(path),
+            Input::Confined { path, roots } => {
+                paths.push(path);
+                confines.get_or_insert_default().extend(roots);
+            }
             Input::Folder(path) => roots.push(path),
             Input::Reader { name, reader } => readers.push((name, reader)),
         }
     }
     paths.extend(roots.iter().cloned());
     readers.sort_by(|a, b| a.0.cmp(&b.0));
-    let Listing { files, skipped, .. } = Listing::of(&paths, limits.files);
+    let Listing { files, skipped, .. } = Listing::within(confines, &paths, limits.files);
     let sized = readers.is_empty() && files.iter().all(|file| file.regular);
     let total = sized.then(|| files.iter().fold(0, |sum: u64, file| sum.saturating_add(file.size)));
     skipped.into_iter().for_each(|skipped| visitor.skipped(skipped));

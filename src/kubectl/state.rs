@@ -79,7 +79,7 @@ impl RunState {
     fn run(&self) -> Run {
         let seconds =
             self.started.zip(self.finished).and_then(|(from, to)| (to.seconds - from.seconds).try_into().ok());
-        Run { reason: self.reason.clone(), exit_code: self.exit_code, seconds }
+        Run { reason: self.reason.clone(), exit_code: self.exit_code, seconds, finished: self.finished }
     }
 }
 

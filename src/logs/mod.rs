@@ -14,7 +14,7 @@ pub(crate) use assemble::LONGEST_RECORD;
 pub(crate) use section::{END_MARKER, Section};
 
 use crate::cluster::Inventory;
-use crate::model::Record;
+use crate::model::{Location, Record};
 
 /// Receives what the parsers find.
 pub(crate) trait Sink {
@@ -28,6 +28,8 @@ pub(crate) trait Sink {
 pub(crate) trait SectionSink: Sink {
     /// Later records belong to `section`.
     fn enter(&mut self, section: &Section);
+    /// Hears of each line before the record that it is part of. A line that came in pieces has no `raw`.
+    fn line(&mut self, _raw: Option<&str>, _decoded: &line::Decoded, _at: Location) {}
     /// The signature that a record would match. Nothing is recorded.
     fn signature_of(&mut self, _record: &Record) -> Option<usize> {
         None

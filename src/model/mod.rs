@@ -1,5 +1,8 @@
 //! What the stages hand to each other.
 
+pub(crate) mod excerpt;
+pub(crate) mod history;
+pub(crate) mod ignore;
 pub(crate) mod object;
 pub(crate) mod record;
 pub(crate) mod report;

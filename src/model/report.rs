@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Timestamp;
+use crate::model::ignore::IgnoreOutcome;
 
 /// The `schema` of the reports that this version writes.
 pub(crate) const SCHEMA: u32 = 1;
@@ -33,6 +34,9 @@ pub struct Report {
     /// How many incidents the severity and ignore filters removed.
     #[serde(default)]
     pub hidden: u64,
+    /// What each ignore in the settings did.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignores: Vec<IgnoreOutcome>,
     /// With a baseline: its open incidents that are no longer there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gone: Option<Vec<Incident>>,

@@ -93,6 +93,7 @@ impl Router {
             if decoded.has_header {
                 self.end_ansible(sink);
                 self.end_kubectl(sink);
+                sink.line(began.is_none().then_some(line), &decoded, at);
                 self.assembler.start(&decoded, 0, at, &self.section, sink);
             } else {
                 self.route_headerless(line, &decoded, at, sink);
@@ -121,8 +122,9 @@ impl Router {
             self.interrupt(sink);
             self.section = section;
             sink.enter(&self.section);
-            return;
+            return sink.line(Some(line), decoded, at);
         }
+        sink.line(Some(line), decoded, at);
         if self.kubectl.is_idle() {
             (self.kubectl_is_bare, self.kubectl_indent) = (!decoded.has_envelope, indent);
             self.writer.clone_from(&decoded.writer);

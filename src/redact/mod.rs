@@ -49,6 +49,26 @@ impl Redactor {
         text
     }
 
+    /// Masks what is a secret only with the lines around it, such as a private key. Every line keeps its place, and
+    /// still needs [`Self::text`].
+    pub fn blocks<'a>(&self, lines: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+        let text = lines.clone().collect::<Vec<_>>().join("\n");
+        let mut secrets = if self.mask_secrets { find(&text, MAX_ESCAPE_DEPTH) } else { Vec::new() };
+        secrets.retain(|secret| !secret.is_empty() && !text[secret.start..].starts_with(MASK));
+        secrets.sort_by_key(|secret| secret.start);
+        let (mut start, mut rest) = (0, &secrets[..]);
+        let mask_line = |line: &str| {
+            let (from, to) = (start, start + line.len());
+            start = to + 1;
+            rest = &rest[rest.iter().take_while(|secret| secret.end <= from).count()..];
+            let here = rest.iter().take_while(|secret| secret.start < to).filter(|secret| secret.end > from);
+            let parts = here.map(|secret| secret.start.max(from) - from..secret.end.min(to) - from);
+            let edits = parts.filter(|part| !part.is_empty()).map(|part| (part.clone(), mask_for(line, part)));
+            replace(line, edits.collect()).unwrap_or_else(|| line.to_owned())
+        };
+        lines.map(mask_line).collect()
+    }
+
     /// A captured value, whose name may say what it is (`group`, `node`, `password`). For a subject, pass its kind.
     pub fn value<'a>(&self, name: &str, value: &'a str) -> Cow<'a, str> {
         // These capture the name of a Secret or of one of its entries.

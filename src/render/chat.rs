@@ -90,7 +90,7 @@ fn message(report: &Report, plan: &[Detail], lists: bool) -> String {
     }
     let notes = words::footnotes(report);
     if !notes.is_empty() {
-        lines.push(format!("Also: {}.", notes.join("; ")));
+        lines.push(format!("Also: {}.", prose(&notes.join("; "), 700)));
     }
     lines.join("\n").trim_end().to_owned() + "\n"
 }

@@ -2,9 +2,11 @@
 
 mod chat;
 mod clock;
+pub(crate) mod explore;
 mod facts;
 mod fit;
 mod html;
+mod ignores;
 mod inert;
 mod json;
 mod junit;
@@ -51,11 +53,13 @@ pub struct RenderOptions {
     pub verbose: bool,
     /// The most characters that `Chat` may use.
     pub max_chars: usize,
+    /// What `Text` ends each incident with.
+    pub show_command: Option<explore::ShowCommand>,
 }
 
 impl Default for RenderOptions {
     fn default() -> Self {
-        Self { format: Format::Text, width: 100, color: false, verbose: false, max_chars: 1900 }
+        Self { format: Format::Text, width: 100, color: false, verbose: false, max_chars: 1900, show_command: None }
     }
 }
 

@@ -51,7 +51,7 @@ pub(super) fn payload(report: &Report) -> Value {
     }
     let notes = words::footnotes(report);
     if !notes.is_empty() {
-        blocks.push(context(&notes.join(" · ")));
+        blocks.push(context(&prose(&notes.join(" · "), 500)));
     }
     // What a notification shows.
     let first = open.first().map(|one| format!(": {}", prose(&words::named(one), 160))).unwrap_or_default();

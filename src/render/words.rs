@@ -171,13 +171,14 @@ pub(super) fn left_out(report: &Report) -> Vec<String> {
     let listed = notes().filter(|note| !note.concerns_all_input()).map(|_| 1);
     let passed_over = total(listed.chain([coverage.skipped_more]));
     [
-        (report.hidden, "incident", "hidden by --min-severity or --ignore"),
+        (super::ignores::hidden_by_flags(report), "incident", "hidden by --min-severity or --ignore"),
         (coverage.out_of_scope, "record", "outside the namespace or time range"),
         (passed_over, if gaps(coverage).is_empty() { "file" } else { "other file" }, "passed over"),
     ]
     .into_iter()
     .filter(|(count, ..)| *count > 0)
     .map(|(count, noun, why)| format!("{} {why}", counted(count, noun)))
+    .chain(super::ignores::sentences(report))
     .chain(notes().filter(|note| note.concerns_all_input()).map(|note| note.reason.clone()))
     .chain(coverage.capped.iter().cloned())
     .collect()

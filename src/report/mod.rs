@@ -3,6 +3,7 @@
 mod activity;
 mod baseline;
 mod coverage;
+mod ignore;
 mod impact;
 mod incident;
 mod namespace;
@@ -15,10 +16,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use baseline::compare;
 
-use crate::diagnose::{self, Case, Diagnosis, Group};
+use crate::diagnose::{self, Case, Diagnosis, Finding, Group};
 use crate::evidence::{Sample, Scanned, Timeline};
 use crate::matching::Index;
 use crate::model::Timestamp;
+use crate::model::ignore::Ignore;
 use crate::model::report::{Evidence, Harmless, Incident, Related, Report, SCHEMA, Status, Unexplained};
 use crate::redact::Redactor;
 use crate::signature::{Database, template};
@@ -32,9 +34,13 @@ const UNEXPLAINED_WITH_SURROUNDINGS: usize = 50;
 pub(crate) struct Presentation<'a> {
     pub redactor: Redactor,
     pub now: Timestamp,
+    pub ignores: &'a [Ignore],
     pub context: Option<&'a str>,
     pub kubeconfig: Option<&'a str>,
 }
+
+/// Is shown each incident and note, with what it was made from.
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(&Incident, &Group, &[Finding<'_>]);
 
 struct Builder<'a> {
     database: &'a Database,
@@ -49,17 +55,19 @@ pub(crate) fn build(
     scanned: &Scanned,
     baseline: Option<&Report>,
     presentation: Presentation<'_>,
+    visit: Visit<'_>,
 ) -> Report {
     let database = &index.database;
     let timeline = scanned.timeline(presentation.now);
     let case = Case { database, scanned, cluster: &scanned.cluster, timeline: &timeline };
     let measured = diagnose::measure(case, index, baseline, presentation.redactor);
-    let diagnosis = diagnose::diagnose(case, &measured);
+    let mut diagnosis = diagnose::diagnose(case, &measured, &|finding| ignore::covering(finding, presentation));
+    let ignores = ignore::apply(&mut diagnosis, presentation);
     let builder = Builder { database, scanned, timeline: &timeline, diagnosis, presentation };
     let ((listed, unlisted), mut keys) = (builder.listed_and_unlisted(), BTreeSet::new());
     let (notes, incidents): (Vec<_>, Vec<_>) = listed.into_iter().partition(|group| group.is_note);
     let templates = scanned.tally.templates.clustered().into_iter();
-    Report {
+    let report = Report {
         schema: SCHEMA,
         incidents: builder.incidents(&incidents, &mut keys),
         notes: builder.incidents(&notes, &mut keys),
@@ -80,9 +88,14 @@ pub(crate) fn build(
             .collect(),
         activity: builder.activity(),
         coverage: builder.coverage(timeline.span.as_ref(), &unlisted),
-        hidden: 0,
+        hidden: ignore::hidden(&ignores),
+        ignores,
         gone: None,
+    };
+    for (incident, group) in report.incidents.iter().chain(&report.notes).zip(incidents.iter().chain(&notes)) {
+        visit(incident, group, &builder.diagnosis.findings);
     }
+    report
 }
 
 pub(crate) fn hide(report: &mut Report, is_hidden: impl Fn(&Incident) -> bool) {
@@ -90,7 +103,8 @@ pub(crate) fn hide(report: &mut Report, is_hidden: impl Fn(&Incident) -> bool) {
     let before = report.incidents.len();
     report.incidents.retain(|incident| !is_hidden(incident));
     report.hidden += (before - report.incidents.len()) as u64;
-    report.gone.iter_mut().for_each(|gone| gone.retain(|incident| !is_hidden(incident)));
+    let is_ignored = |incident: &Incident| report.ignores.iter().any(|it| ignore::accounts_for(it, incident));
+    report.gone.iter_mut().for_each(|gone| gone.retain(|incident| !is_hidden(incident) && !is_ignored(incident)));
 }
 
 impl Builder<'_> {

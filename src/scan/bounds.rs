@@ -1,21 +1,29 @@
 //! Turns `-n`, `--since` and `--until` into a scope, and tells when that scope misses the input.
 
-use super::options::{ScanOptions, TimeBound};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::options::{DAY, ScanOptions, TimeBound};
 use crate::evidence::{Clock, Scanned, Scope};
-use crate::model::{Stamp, Timestamp};
+use crate::model::{Location, Stamp, Timestamp};
 
 /// No zone is further from UTC, in seconds.
 const WIDEST_ZONE_OFFSET: i64 = 14 * 3600;
+/// A window that ends this many seconds before the capture, or fewer, is about the present.
+const ABOUT_NOW: u64 = 60;
 const NAMESPACES_SHOWN: usize = 5;
 
-/// Whether a bound is a duration before the newest record, which only a first reading can find.
-pub(super) fn count_back_from_input(options: &ScanOptions) -> bool {
-    !options.follow && [options.since, options.until].iter().any(|bound| matches!(bound, Some(TimeBound::Ago(_))))
+/// Whether the scope depends on when the input ends, which only a first reading can find.
+pub(super) fn need_first_reading(options: &ScanOptions) -> bool {
+    !options.follow && (options.until.is_some() || !matches!(options.since, None | Some(TimeBound::At(_))))
 }
 
 /// With durations counted back from now.
 pub(super) fn scope(options: &ScanOptions) -> Scope {
-    Scope { captured: options.follow.then_some(options.now), ..counted_from([options.now; 3], options) }
+    Scope {
+        captured: options.follow.then_some(options.now),
+        ..counted_from([options.now; 3], [options.since, options.until], options)
+    }
 }
 
 /// With durations counted back from the end of `whole`.
@@ -32,16 +40,62 @@ pub(super) fn scope_ending_with(whole: &Scanned, options: &ScanOptions) -> Scope
         let end = own.map(|(source, time)| time.resolve(timeline.anchor(source))).max();
         end.filter(|end| newest.0 - end.0 <= WIDEST_ZONE_OFFSET).unwrap_or(newest)
     };
-    counted_from(Clock::ALL.map(end_on), options)
+    let bounds =
+        on_covered_days([options.since, options.until], timeline.span.as_ref().map_or(newest, |it| it.first), newest);
+    let mut scope = counted_from(Clock::ALL.map(end_on), bounds, options);
+    let (until, captured) =
+        (scope.until.map(|until| until[Clock::Zoned as usize]), scope.captured.max(timeline.newest));
+    if timeline.newest.is_none() {
+        // Nothing says when the ages in a table count back from, so they can be compared only with durations.
+        let is_duration = |bound: &Option<TimeBound>| matches!(bound, None | Some(TimeBound::Ago(_)));
+        scope.captured = scope.captured.filter(|_| bounds.iter().all(is_duration));
+    } else if until.zip(captured).is_some_and(|(until, captured)| captured.seconds_since(until) > ABOUT_NOW) {
+        scope.later_cluster = Some(Arc::new(whole.cluster.clone()));
+    }
+    Scope { overrunning_logs: Arc::new(overrunning_logs(whole, &scope)), ..scope }
 }
 
-fn counted_from(ends: [Timestamp; 3], options: &ScanOptions) -> Scope {
+/// Gives each time of day its date: the last on which the input covers it, or else the nearest to the input.
+fn on_covered_days(bounds: [Option<TimeBound>; 2], first: Timestamp, last: Timestamp) -> [Option<TimeBound>; 2] {
+    let dated = |bound: TimeBound| {
+        let before = bound.counted_from(last).0;
+        if first.0 - before <= before + DAY - last.0 { before } else { before + DAY }
+    };
+    let at = |seconds| Some(TimeBound::At(Timestamp(seconds)));
+    match bounds {
+        [Some(since @ TimeBound::TimeOfDay(from)), Some(until @ TimeBound::TimeOfDay(to))] => {
+            // In several days of logs that end at 10:05, 10:02 to 10:10 is on the last day, though it never gets to 10:10.
+            let (start, end) = (dated(since), dated(until));
+            let length = (i64::from(to) - i64::from(from)).rem_euclid(DAY);
+            // 10:10 to 10:02 is a slip, unless the input reaches the second 10:02. It leaves an empty window.
+            let is_swapped = from > to && length > DAY * 3 / 4 && last.0 - first.0 < DAY;
+            let start = if start > last.0 && end - length <= last.0 && !is_swapped { end - length } else { start };
+            [at(start), at(if is_swapped { end } else { start + length })]
+        }
+        _ => bounds
+            .map(|bound| bound.and_then(|it| if let TimeBound::TimeOfDay(_) = it { at(dated(it)) } else { bound })),
+    }
+}
+
+/// Of a log that ends after `until`: what follows its last timed line, or all of it if it also begins after `until`.
+fn overrunning_logs(whole: &Scanned, scope: &Scope) -> BTreeMap<Location, u64> {
+    let logs = whole.tally.logs.iter().filter_map(|(start, _, log)| {
+        let (first, last) = log.times.0?;
+        let is_alone = whole.tally.logs.section(start)?.by_writer.len() == 1;
+        let line = if is_alone && scope.is_too_late(first) { start.line } else { log.last_timed_line };
+        (is_alone && scope.is_too_late(last)).then_some((Location { line, ..start }, log.last_line))
+    });
+    logs.collect()
+}
+
+fn counted_from(ends: [Timestamp; 3], [since, until]: [Option<TimeBound>; 2], options: &ScanOptions) -> Scope {
     let on_each_clock = |bound: TimeBound| ends.map(|end| bound.counted_from(end));
     Scope {
         namespace: options.namespace.clone(),
-        since: options.since.map(on_each_clock),
-        until: options.until.map(on_each_clock),
+        since: since.map(on_each_clock),
+        until: until.map(on_each_clock),
         captured: Some(ends[Clock::Zoned as usize]),
+        ..Scope::default()
     }
 }
 
@@ -55,12 +109,13 @@ fn log_spans(scanned: &Scanned) -> impl Iterator<Item = (u32, Stamp, Stamp)> {
     })
 }
 
-/// Why the scope has nothing in common with the input, if it has not.
-pub(super) fn mismatch(scope: &Scope, scanned: &Scanned, options: &ScanOptions) -> Option<String> {
-    namespace_mismatch(scope, scanned).or_else(|| time_mismatch(scope, scanned, options))
+/// The earliest and the latest time of the scope, on any clock.
+pub(super) fn window(scope: &Scope) -> (Option<Timestamp>, Option<Timestamp>) {
+    (scope.since.and_then(|since| since.into_iter().min()), scope.until.and_then(|until| until.into_iter().max()))
 }
 
-fn namespace_mismatch(scope: &Scope, scanned: &Scanned) -> Option<String> {
+/// Why the scope has no namespace in common with the input, if it has not.
+pub(super) fn namespace_mismatch(scope: &Scope, scanned: &Scanned) -> Option<String> {
     let of_records = &scanned.tally.namespaces;
     let wanted = scope.namespace.as_deref().filter(|_| !of_records.has_wanted)?;
     // A healthy object gives no record.
@@ -76,7 +131,8 @@ fn namespace_mismatch(scope: &Scope, scanned: &Scanned) -> Option<String> {
     Some(format!("-n {wanted} matches no log or object; the input covers {}{more}", others.join(", ")))
 }
 
-fn time_mismatch(scope: &Scope, scanned: &Scanned, options: &ScanOptions) -> Option<String> {
+/// Why the scope has no time in common with the input, if it has not. `scanned` must not have been cut at `until`.
+pub(super) fn time_mismatch(scope: &Scope, scanned: &Scanned, left_out: u64, options: &ScanOptions) -> Option<String> {
     let flags = match (scope.since, scope.until) {
         (None, None) => return None,
         (Some(_), None) => "--since leaves",
@@ -93,7 +149,7 @@ fn time_mismatch(scope: &Scope, scanned: &Scanned, options: &ScanOptions) -> Opt
     let covered = match (log_spans(scanned).next(), timeline.span, timeline.newest) {
         (Some(_), Some(span), _) => format!("{} to {}", span.first, span.last),
         // With no log, it is events and states that were left out.
-        (None, None, Some(newest)) if scanned.tally.out_of_scope > 0 && !is_within(scope, newest) => {
+        (None, None, Some(newest)) if left_out > 0 && !is_within(scope, newest) => {
             format!("the time up to {newest}")
         }
         _ => return None,

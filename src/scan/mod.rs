@@ -10,6 +10,7 @@ mod live;
 mod options;
 mod recent;
 mod replay;
+mod reread;
 #[cfg(test)]
 mod tests;
 mod watch;
@@ -24,6 +25,8 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, bounded};
 
 pub use options::{Observer, Progress, ScanOptions, TimeBound};
+pub(crate) use replay::twice;
+pub(crate) use reread::{Rereader, reread};
 
 use crate::evidence::Scanned;
 use crate::evidence::{Recorder, Scope};
@@ -31,7 +34,7 @@ use crate::input::Input;
 use crate::matching::{Index, Signatures};
 use crate::model::report::Report;
 use crate::redact::Redactor;
-use crate::report::{self, Presentation};
+use crate::report::{self, Presentation, Visit};
 use collector::Collector;
 use feed::{Feed, Message, Shared};
 use watch::Watch;
@@ -53,23 +56,45 @@ pub fn scan(
     options: &ScanOptions,
     observer: &mut dyn Observer,
 ) -> io::Result<Report> {
+    Ok(examine(signatures, inputs, options, observer, &mut |_, _, _| {})?.report)
+}
+
+/// A report, with what it was made from.
+pub(crate) struct Examined {
+    pub report: Report,
+    pub scanned: Scanned,
+    pub scope: Scope,
+}
+
+pub(crate) fn examine(
+    signatures: &Signatures,
+    inputs: Vec<Input>,
+    options: &ScanOptions,
+    observer: &mut dyn Observer,
+    visit: Visit<'_>,
+) -> io::Result<Examined> {
     let pass = Pass { index: &signatures.index, options };
     let mut watch = Watch::new(observer);
-    let (inputs, scope) = if bounds::count_back_from_input(options) {
+    let (inputs, scope, whole) = if bounds::need_first_reading(options) {
         let (first, second) = replay::twice(inputs)?;
         let whole = pass.run(first, &Scope { namespace: options.namespace.clone(), ..Scope::default() }, &mut watch)?;
         watch.start_second_pass();
-        (second, bounds::scope_ending_with(&whole, options))
+        (second, bounds::scope_ending_with(&whole, options), Some(whole))
     } else {
-        (inputs, bounds::scope(options))
+        (inputs, bounds::scope(options), None)
     };
-    let scanned = pass.run(inputs, &scope, &mut watch)?;
+    let mut scanned = pass.run(inputs, &scope, &mut watch)?;
     watch.progress_at_end(scanned.lines);
-    let mut report = pass.report(&scanned);
-    if let Some(reason) = watch.how_far(report.coverage.lines).or_else(|| bounds::mismatch(&scope, &scanned, options)) {
+    let mismatch = bounds::namespace_mismatch(&scope, &scanned).or_else(|| {
+        bounds::time_mismatch(&scope, whole.as_ref().unwrap_or(&scanned), scanned.tally.out_of_scope, options)
+    });
+    drop(whole);
+    (scanned.since, scanned.until) = bounds::window(&scope);
+    let mut report = pass.report_to(&scanned, visit);
+    if let Some(reason) = watch.how_far(report.coverage.lines).or(mismatch) {
         report.coverage.add_general_gap(pass.redactor().text(&reason).into_owned());
     }
-    Ok(report)
+    Ok(Examined { report, scanned, scope })
 }
 
 /// One reading of the inputs.
@@ -81,18 +106,23 @@ pub(crate) struct Pass<'a> {
 
 impl Pass<'_> {
     fn redactor(self) -> Redactor {
-        Redactor { mask_secrets: self.options.redact, anonymize: self.options.anonymize }
+        self.options.redactor()
     }
 
     pub fn report(self, scanned: &Scanned) -> Report {
+        self.report_to(scanned, &mut |_, _, _| {})
+    }
+
+    fn report_to(self, scanned: &Scanned, visit: Visit<'_>) -> Report {
         let options = self.options;
         let presentation = Presentation {
             redactor: self.redactor(),
             now: options.now,
+            ignores: &options.ignores,
             context: options.context.as_deref(),
             kubeconfig: options.kubeconfig.as_deref(),
         };
-        let mut report = report::build(self.index, scanned, options.baseline.as_ref(), presentation);
+        let mut report = report::build(self.index, scanned, options.baseline.as_ref(), presentation, visit);
         if let Some(baseline) = &options.baseline {
             report::compare(&mut report, baseline);
         }

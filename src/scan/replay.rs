@@ -1,4 +1,4 @@
-//! Lets inputs be read twice, for bounds that count back from a newest record that is only known at the end.
+//! Lets inputs be read twice, for what is only known once all has been read.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -19,11 +19,17 @@ impl Read for Tee {
 }
 
 /// The inputs for a first pass, and for a second once that has ended. Pipes go through an unnamed temporary file.
-pub(super) fn twice(inputs: Vec<Input>) -> io::Result<(Vec<Input>, Vec<Input>)> {
+pub(crate) fn twice(inputs: Vec<Input>) -> io::Result<(Vec<Input>, Vec<Input>)> {
     let both = |input| {
         let (name, reader): (String, Box<dyn Read + Send>) = match input {
             Input::Path(path) if path.is_file() || path.is_dir() || !path.exists() => {
                 return Ok((Input::Path(path.clone()), Input::Path(path)));
+            }
+            Input::Confined { path, roots } => {
+                return Ok((
+                    Input::Confined { path: path.clone(), roots: roots.clone() },
+                    Input::Confined { path, roots },
+                ));
             }
             Input::Folder(path) => return Ok((Input::Folder(path.clone()), Input::Folder(path))),
             Input::Path(path) => (path.display().to_string(), Box::new(File::open(path)?)),

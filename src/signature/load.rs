@@ -179,7 +179,7 @@ pub(crate) fn read_paths(paths: &[PathBuf], problems: &mut Vec<Problem>) -> Vec<
 }
 
 /// Windows editors save UTF-16 too.
-fn read_text(path: &Path) -> std::io::Result<String> {
+pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
     use std::io::Read;
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;

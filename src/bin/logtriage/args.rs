@@ -12,6 +12,7 @@ Examples:
   kubectl logs deploy/web --all-containers | logtriage
   kubectl describe pod web-0 | logtriage -o chat
   logtriage support-bundle.tar.gz
+  logtriage show 1 support-bundle.tar.gz
   logtriage cluster -n shop
   logtriage --baseline before.json after/";
 
@@ -57,7 +58,7 @@ pub struct Common {
     #[arg(short, long, global = true, value_name = "NS")]
     pub namespace: Option<String>,
 
-    /// Leave out records before a time, or a duration (15m) back from the newest record
+    /// Leave out records before a time (10:02, 2026-03-01T10:00:00Z), or a duration (15m) back from the newest record
     #[arg(long, global = true, value_name = "T")]
     pub since: Option<TimeBound>,
 
@@ -73,9 +74,17 @@ pub struct Common {
     #[arg(long, global = true, value_name = "ID", value_delimiter = ',')]
     pub ignore: Vec<String>,
 
-    /// Lowest severity that exits 1
-    #[arg(long, global = true, value_name = "S", default_value = "warning")]
-    pub fail_on: FailOn,
+    /// Lowest severity that exits 1 [default: that of the settings, or else warning]
+    #[arg(long, global = true, value_name = "S")]
+    pub fail_on: Option<FailOn>,
+
+    /// Read the settings from this file only, not from .logtriage.toml or your config folder
+    #[arg(long, global = true, value_name = "FILE", conflicts_with = "no_config")]
+    pub config: Option<PathBuf>,
+
+    /// Read no settings file
+    #[arg(long, global = true)]
+    pub no_config: bool,
 
     /// More signatures, from a file or folder (repeatable)
     #[arg(long, global = true, value_name = "PATH")]
@@ -114,6 +123,20 @@ pub struct Common {
 pub enum Command {
     /// Collect from a live cluster with your kubectl, read-only, then scan; --since counts back from now
     Cluster(ClusterArgs),
+    /// Print every line of one incident, with the lines around it, merged by time
+    Show(ShowArgs),
+    /// List what began, ended and changed, in order
+    Timeline {
+        /// Files, folders and archives; "-" or none reads standard input
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// Serve the tools triage, show and explain to a chat assistant, over standard input and output
+    Mcp {
+        /// A folder that the assistant may read from (repeatable) [default: the working directory]
+        #[arg(long = "root", value_name = "DIR")]
+        roots: Vec<PathBuf>,
+    },
     /// What an incident means, how it is recognised and how to fix it
     Explain { id: String },
     /// List, check or draft signatures
@@ -163,6 +186,43 @@ pub struct ClusterArgs {
     /// Seconds to allow each kubectl call
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
     pub timeout: u32,
+
+    #[command(flatten)]
+    pub view: View,
+}
+
+#[derive(clap::Args)]
+pub struct ShowArgs {
+    /// A number, id or key from the report; a symptom's id; n1 for the first note; u1 for the first unexplained error
+    pub incident: String,
+
+    /// Files, folders and archives; "-" or none reads standard input
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+
+    /// Lines to print before and after each
+    #[arg(short = 'C', long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(..=1000))]
+    pub context: u16,
+
+    /// Leave out the lines of its symptoms
+    #[arg(long)]
+    pub no_symptoms: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Instead of the report")]
+pub struct View {
+    /// Every line of one incident, as `logtriage show` prints them
+    #[arg(long, value_name = "INCIDENT")]
+    pub show: Option<String>,
+
+    /// With --show, the lines to print around each
+    #[arg(short = 'C', value_name = "N", default_value_t = 3, requires = "show", value_parser = clap::value_parser!(u16).range(..=1000))]
+    pub lines_around: u16,
+
+    /// What began, ended and changed, as `logtriage timeline` prints it
+    #[arg(long, conflicts_with = "show")]
+    pub timeline: bool,
 }
 
 #[derive(Subcommand)]
@@ -230,13 +290,13 @@ pub enum FailOn {
     Never,
 }
 
-impl FailOn {
-    pub fn is_reached_by(self, severity: Severity) -> bool {
-        match self {
-            Self::Warning => true,
-            Self::Error => severity >= Severity::Error,
-            Self::Critical => severity >= Severity::Critical,
-            Self::Never => false,
+impl From<FailOn> for logtriage::FailOn {
+    fn from(level: FailOn) -> Self {
+        match level {
+            FailOn::Warning => Self::Warning,
+            FailOn::Error => Self::Error,
+            FailOn::Critical => Self::Critical,
+            FailOn::Never => Self::Never,
         }
     }
 }

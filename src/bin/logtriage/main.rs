@@ -4,9 +4,14 @@ mod args;
 mod baseline;
 mod commands;
 mod exit_code;
+mod inputs;
 mod interruption;
+mod mcp;
 mod monitor;
 mod output;
+mod pager;
+mod settings;
+mod show_command;
 mod signature_files;
 mod triage;
 

@@ -3,18 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use logtriage::Signatures;
+use logtriage::{Settings, Signatures};
 
 use crate::args::Common;
-use crate::output;
+use crate::{output, settings};
 
-/// The config folder's signatures, if it has any, then those on the command line.
-pub fn paths(common: &Common) -> Vec<PathBuf> {
-    let folder = |variable: &str| std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let config =
-        folder("XDG_CONFIG_HOME").or_else(|| folder("APPDATA")).or_else(|| Some(folder("HOME")?.join(".config")));
-    let own = config.map(|config| config.join("logtriage").join("signatures")).filter(|own| own.is_dir());
-    own.into_iter().chain(common.signatures.iter().cloned()).collect()
+/// The config folder's signatures, if it has any, then those of the settings, then those on the command line.
+pub fn paths(common: &Common, settings: &Settings) -> Vec<PathBuf> {
+    let own = settings::user_folder().map(|folder| folder.join("signatures")).filter(|own| own.is_dir());
+    own.iter().chain(&settings.signatures).chain(&common.signatures).cloned().collect()
 }
 
 /// Leaving them out lets a working copy of the built-ins be tried without a rebuild.
@@ -22,9 +19,9 @@ pub fn uses_built_ins() -> bool {
     std::env::var_os("LOGTRIAGE_NO_BUILTINS").is_none()
 }
 
-pub fn load(common: &Common) -> Result<Signatures> {
+pub fn load(common: &Common, settings: &Settings) -> Result<Signatures> {
     let load = if uses_built_ins() { Signatures::load } else { Signatures::load_alone };
-    Ok(load(&paths(common))?)
+    Ok(load(&paths(common, settings))?)
 }
 
 /// Up to three ids that `wanted` may have meant.
@@ -43,9 +40,11 @@ pub fn suggestion(signatures: &Signatures, wanted: &str) -> String {
     }
 }
 
-/// A typo in `--ignore` would otherwise go unnoticed.
-pub fn warn_of_unknown(signatures: &Signatures, ids: &[String]) {
-    for id in ids.iter().filter(|id| signatures.explain(id, 0).is_none()) {
-        output::complain(&format!("--ignore {id}: no signature has that id; {}", suggestion(signatures, id)));
+/// A typo in `--ignore` or in the settings would otherwise go unnoticed.
+pub fn warn_of_unknown(signatures: &Signatures, common: &Common, settings: &Settings) {
+    let of_flags = common.ignore.iter().map(|id| ("--ignore".to_owned(), id));
+    let of_settings = settings.ignores.iter().map(|it| (format!("{}:{}: ignore", it.file, it.line), &it.id));
+    for (place, id) in of_flags.chain(of_settings).filter(|(_, id)| signatures.explain(id, 0).is_none()) {
+        output::complain(&format!("{place} {id}: no signature has that id; {}", suggestion(signatures, id)));
     }
 }

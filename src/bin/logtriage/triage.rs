@@ -1,18 +1,19 @@
 //! What every command that scans shares: scan, print the report, and choose the exit code.
 
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use logtriage::{Change, Input, Report, ScanOptions, Signatures};
+use logtriage::{Change, FailOn, Input, Report, ScanOptions, ShowCommand, Signatures};
 
 use crate::args::Common;
 use crate::exit_code::{CLEAN, INCIDENT, INCOMPLETE};
 use crate::interruption::Interruption;
 use crate::monitor::{Monitor, Status};
-use crate::{baseline, output, signature_files};
+use crate::{baseline, output, settings, signature_files};
 
 const POLL: Duration = Duration::from_millis(50);
 /// A signal during reading asks for the diagnosis of what was read, which gets this long.
@@ -35,17 +36,29 @@ pub fn scan_options(common: &Common) -> ScanOptions {
 
 /// A scan that is ready to run: whatever can fail before reading has been tried.
 pub struct Triage<'a> {
-    common: &'a Common,
+    pub common: &'a Common,
+    fail_on: FailOn,
     signatures: Signatures,
     options: ScanOptions,
+    /// What the text report ends each incident with.
+    pub show_command: Option<ShowCommand>,
     pub interruption: Interruption,
 }
 
 impl<'a> Triage<'a> {
-    pub fn prepare(common: &'a Common, mut options: ScanOptions) -> Result<Self> {
+    /// For input that is collected, not named.
+    pub fn prepare(common: &'a Common, options: ScanOptions) -> Result<Self> {
+        Self::prepare_for(&[], common, options)
+    }
+
+    /// A settings file that lies in one of `paths` is not obeyed.
+    pub fn prepare_for(paths: &[PathBuf], common: &'a Common, mut options: ScanOptions) -> Result<Self> {
         ensure!(!options.has_empty_time_range(), "--since is later than --until, so no time is left");
-        let signatures = signature_files::load(common)?;
-        signature_files::warn_of_unknown(&signatures, &common.ignore);
+        let settings = settings::load(common, paths)?;
+        let signatures = signature_files::load(common, &settings)?;
+        signature_files::warn_of_unknown(&signatures, common, &settings);
+        let fail_on = common.fail_on.map(FailOn::from).or(settings.fail_on).unwrap_or_default();
+        options.ignores = settings.ignores;
         let interruption = Interruption::watch()?;
         if let Some(path) = &common.baseline {
             let monitor = Monitor::new(common, interruption.clone()).without_events();
@@ -53,21 +66,31 @@ impl<'a> Triage<'a> {
                 baseline::load(path, &options, |input, options| scan(&signatures, vec![input], options, monitor));
             options.baseline = Some(baseline.with_context(|| format!("baseline {}", path.display()))?);
         }
-        Ok(Self { common, signatures, options, interruption })
+        Ok(Self { common, fail_on, signatures, options, show_command: None, interruption })
     }
 
     pub fn scan(&self, inputs: Vec<Input>) -> Result<Report> {
         scan(&self.signatures, inputs, self.options.clone(), Monitor::new(self.common, self.interruption.clone()))
     }
 
+    /// Runs something that scans but gives no report, so it has progress and no live events.
+    pub fn explore<T>(&self, work: impl FnOnce(&Signatures, &ScanOptions, &mut Monitor) -> T) -> T {
+        let mut monitor = Monitor::new(self.common, self.interruption.clone()).without_events();
+        let outcome = work(&self.signatures, &self.options, &mut monitor);
+        monitor.status.clear_progress();
+        outcome
+    }
+
     /// Prints the report, and returns the exit code.
     pub fn finish(&self, report: &Report) -> Result<u8> {
-        output::print(|out| logtriage::render(report, &output::render_options(self.common, &io::stdout()), out))?;
+        let mut options = output::render_options(self.common, &io::stdout());
+        options.show_command.clone_from(&self.show_command);
+        output::print(|out| logtriage::render(report, &options, out))?;
         let mut counted =
             report.incidents.iter().filter(|incident| incident.is_open() && incident.change != Some(Change::Same));
         Ok(match self.interruption.exit_code() {
             Some(code) => code,
-            None if counted.any(|incident| self.common.fail_on.is_reached_by(incident.severity)) => INCIDENT,
+            None if counted.any(|incident| self.fail_on.is_reached_by(incident.severity)) => INCIDENT,
             None if report.coverage.is_complete() => CLEAN,
             None => INCOMPLETE,
         })

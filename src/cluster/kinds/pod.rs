@@ -43,6 +43,7 @@ pub(crate) struct Run {
     pub reason: String,
     pub exit_code: Option<i64>,
     pub seconds: Option<u64>,
+    pub finished: Option<Stamp>,
 }
 
 impl Pod {

@@ -246,6 +246,7 @@ fn measurement(fact: &str, kind: &Kind<'_>, log: LogKey<'_>, redactor: Redactor)
         is_effect: false,
         is_unexplained: true,
         requests: None,
+        counted: None,
     }
 }
 

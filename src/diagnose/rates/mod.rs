@@ -5,6 +5,7 @@ mod requests;
 mod surge;
 
 use super::Case;
+use crate::evidence::requests::Counted;
 use crate::evidence::{HitGroup, Sample, Span, Topic};
 use crate::matching::{Index, Matcher, Verdict};
 use crate::model::report::{Confidence, Report, Status};
@@ -33,6 +34,8 @@ pub(crate) struct Measurement {
     pub is_unexplained: bool,
     /// Failed requests, and all requests.
     pub requests: Option<(u64, u64)>,
+    /// Set if its lines are requests, and not those of a template.
+    pub counted: Option<Counted>,
 }
 
 /// Each measurement, with the hits that stand for it.

@@ -173,7 +173,7 @@ fn ending(report: &Report, recovered: &[&Incident], clock: Clock, limits: &Limit
     }
     let notes = words::footnotes(report);
     if !notes.is_empty() {
-        text += &format!("\nAlso: {}.\n", notes.join("; "));
+        text += &format!("\nAlso: {}.\n", prose(&notes.join("; ")));
     }
     text
 }

@@ -5,7 +5,7 @@ mod page;
 mod rest;
 mod table;
 
-use page::{BOLD, DIM, GOOD, PLAIN, Page, severity_style};
+use page::{BOLD, COMMAND, DIM, GOOD, PLAIN, Page, severity_style};
 
 use super::clock::{Clock, duration, onset};
 use super::fit::{columns, cut_end};
@@ -76,6 +76,8 @@ fn layout(report: &Report, options: &RenderOptions, limits: &Limits) -> Page {
     }
     for (index, incident) in shown.iter().take(detailed).enumerate() {
         details::write(&mut page, index + 1, incident, report, limits);
+        page.label(DIM, "   More");
+        show_command(&mut page, options, &(index + 1).to_string(), &incident.key);
     }
     page.gap();
     if shown.len() > detailed {
@@ -88,6 +90,9 @@ fn layout(report: &Report, options: &RenderOptions, limits: &Limits) -> Page {
     rest::notes(&mut page, report, limits);
     rest::gone(&mut page, report, limits);
     rest::unexplained(&mut page, report, nothing_open, limits);
+    if !report.unexplained.is_empty() {
+        show_command(&mut page, options, "u1", "u1");
+    }
     rest::harmless(&mut page, report, limits);
     rest::left_out(&mut page, report, limits);
     page
@@ -103,6 +108,12 @@ fn heading(page: &mut Page, report: &Report) {
     page.paragraph("", &[(BOLD, &verdict)]);
     for line in if columns(&joined) <= page.width { vec![joined] } else { extent } {
         page.paragraph("", &[(DIM, &line)]);
+    }
+}
+
+fn show_command(page: &mut Page, options: &RenderOptions, number: &str, key: &str) {
+    if let Some(command) = &options.show_command {
+        page.row(&page.paint(COMMAND, &command.of(number, key)));
     }
 }
 

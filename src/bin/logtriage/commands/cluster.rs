@@ -11,8 +11,8 @@ use logtriage::{TimeBound, Timestamp};
 
 use crate::args::{ClusterArgs, Common};
 use crate::interruption::Interruption;
-use crate::output;
 use crate::triage::{Triage, scan_options};
+use crate::{output, show_command};
 
 pub fn run(common: &Common, args: &ClusterArgs) -> Result<u8> {
     let mut options = scan_options(common);
@@ -25,13 +25,18 @@ pub fn run(common: &Common, args: &ClusterArgs) -> Result<u8> {
     // and a saved file needs no flags to give the same report.
     (options.namespace, options.since, options.until) = (None, None, until.map(TimeBound::At));
     (options.context, options.kubeconfig) = (cluster.context().map(str::to_owned), chosen_kubeconfig(args));
-    let triage = Triage::prepare(common, options)?;
+    let command = match &args.save {
+        Some(path) => show_command::for_paths(std::slice::from_ref(path), common, &options),
+        None => show_command::for_collecting_again(&options),
+    };
+    let mut triage = Triage::prepare(common, options)?;
+    triage.show_command = Some(command);
     let collected = cluster.collect(&Progress::new(&triage.interruption))?;
 
     // Ctrl-C has ended the collecting. It must not end the scan of what was collected too.
     let interrupted = triage.interruption.take();
     // Masking the logs takes longer than scanning them, so the report comes first.
-    let code = triage.scan(vec![collected.input()]).and_then(|report| triage.finish(&report));
+    let code = args.view.present(&triage, vec![collected.input()]);
     if let Some((archive, path)) = archive.zip(args.save.as_ref()) {
         archive.write(&collected, !common.no_redact)?;
         let masking = if common.no_redact { "secrets in it are not masked" } else { "secrets in it are masked" };

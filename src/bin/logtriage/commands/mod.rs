@@ -4,8 +4,12 @@ mod cluster;
 mod completions;
 mod explain;
 mod man;
+mod mcp;
 mod scan;
+mod show;
 mod signatures;
+mod timeline;
+mod view;
 
 use anyhow::Result;
 
@@ -15,6 +19,9 @@ pub fn run(args: &Args) -> Result<u8> {
     match &args.command {
         None => scan::run(args),
         Some(Command::Cluster(cluster)) => cluster::run(&args.common, cluster),
+        Some(Command::Show(show)) => show::run(&args.common, show),
+        Some(Command::Timeline { paths }) => timeline::run(&args.common, paths),
+        Some(Command::Mcp { roots }) => mcp::run(&args.common, roots),
         Some(Command::Explain { id }) => explain::run(&args.common, id),
         Some(Command::Signatures(command)) => signatures::run(&args.common, command),
         Some(Command::Completions { shell }) => completions::run(*shell),

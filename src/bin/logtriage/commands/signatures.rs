@@ -7,22 +7,24 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use crate::args::{Common, Output, SignaturesCommand};
 use crate::exit_code::{CLEAN, FAILURE};
-use crate::output;
 use crate::signature_files::{load, paths, uses_built_ins};
+use crate::{output, settings};
 
 const MOST_SAMPLE_BYTES: u64 = 1 << 20;
 
 pub fn run(common: &Common, command: &SignaturesCommand) -> Result<u8> {
     match command {
         SignaturesCommand::List => list(common),
-        SignaturesCommand::Check { paths: named } if named.is_empty() => check(&paths(common), common.verbose),
+        SignaturesCommand::Check { paths: named } if named.is_empty() => {
+            check(&paths(common, &settings::load(common, &[])?), common.verbose)
+        }
         SignaturesCommand::Check { paths: named } => check(&[&common.signatures[..], named].concat(), common.verbose),
         SignaturesCommand::New => draft(),
     }
 }
 
 fn list(common: &Common) -> Result<u8> {
-    let list = load(common)?.list();
+    let list = load(common, &settings::load(common, &[])?)?.list();
     let id_width = list.iter().map(|info| info.id.len()).max().unwrap_or(0);
     output::print(|out| match common.output {
         Output::Json => writeln!(out, "{}", serde_json::to_string_pretty(&list)?),

@@ -7,7 +7,7 @@ use super::changes::steady_parts;
 use crate::diagnose::policy::*;
 use crate::diagnose::rates::surge::Slot;
 use crate::evidence::Bucket;
-use crate::evidence::requests::{Counts, LATENCY_BINS, end_of_bin};
+use crate::evidence::requests::{Counts, LATENCY_BINS, Test, end_of_bin};
 use crate::model::report::Status;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,15 +15,6 @@ pub(super) enum Trouble {
     Failing,
     Rejected,
     Slow,
-}
-
-/// Which requests count as bad.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Test {
-    Failed,
-    Rejected,
-    /// In a later bin of latency than this.
-    SlowerThan(usize),
 }
 
 /// In each slot, the lines are requests and the hits are the bad ones.

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use super::outage::{Outage, Test};
+use super::outage::Outage;
 use super::upstream::Upstream;
 use super::{Found, Traffic};
 use crate::diagnose::policy::*;
 use crate::diagnose::{Case, Measurement};
-use crate::evidence::requests::{Example, Server};
+use crate::evidence::requests::{Counted, Example, Server, Test};
 use crate::evidence::{Bucket, Span};
 use crate::logs::access::{self, Outcome};
 use crate::model::Timestamp;
@@ -59,7 +59,8 @@ pub(super) fn measurement(
     let paths = paths_by_harm(found);
     let in_all = outage.among(all).filter(|it| paths.len() > MOST_ROUTES_NAMED && outage.during.lines * 2 >= it.lines);
     let counted = in_all.filter(|_| outage.test == Test::Failed).unwrap_or(outage.during);
-    if in_all.is_none() || outage.test != Test::Failed {
+    let counted_all = in_all.is_some() && outage.test == Test::Failed;
+    if !counted_all {
         fact.add("routes", listed(&paths));
     }
     fact.add("share", format!("{} of {}", counted.hits, counted.lines));
@@ -96,8 +97,15 @@ pub(super) fn measurement(
         },
         is_effect: !is_stale && outage.during.hits >= BAD_REQUESTS && outage.during.seconds() >= REPEATING_SECONDS,
         is_unexplained: upstream == Upstream::Unknown && outage.test != Test::Rejected,
+        counted: Some(counted_requests(outage, if counted_all { all } else { routes })),
         requests: (!is_slow).then_some((counted.hits, counted.lines)),
     })
+}
+
+fn counted_requests(outage: &Outage, routes: &[&Traffic<'_>]) -> Counted {
+    let stretch =
+        |traffic: &&Traffic<'_>| outage.among(&[traffic]).map(|it| (traffic.route.id.clone(), (it.first, it.last)));
+    Counted { test: outage.test, routes: routes.iter().filter_map(stretch).collect() }
 }
 
 fn add_parties(fact: &mut Fact, upstream: &Upstream, request: &access::Request<'_>, server: &Server, case: Case<'_>) {
