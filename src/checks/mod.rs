@@ -5,23 +5,34 @@
 
 mod addresses;
 mod admission;
+mod applications;
+mod autoscalers;
+mod budgets;
+mod load_balancers;
+mod policies;
 mod probes;
 mod quantity;
+mod routes;
 mod scheduling;
 mod services;
 mod spelling;
 mod system;
 #[cfg(test)]
 mod tests;
+mod timeouts;
 mod volumes;
+mod webhooks;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use crate::cluster::{Basis, Cluster, Known};
-use crate::model::{Level, Origin, Record, RecordKind};
+use timeouts::Timeout;
+pub(crate) use timeouts::timeouts;
 
-const CHECKS: [fn(&Cluster) -> Vec<Fault<'_>>; 7] = [
+use crate::cluster::{Basis, Cluster, Known};
+use crate::model::{Level, ObjectRef, Origin, Record, RecordKind};
+
+const CHECKS: [fn(&Cluster) -> Vec<Fault<'_>>; 13] = [
     probes::check,
     services::check,
     addresses::check,
@@ -29,11 +40,17 @@ const CHECKS: [fn(&Cluster) -> Vec<Fault<'_>>; 7] = [
     scheduling::check,
     admission::check,
     system::check,
+    routes::check,
+    load_balancers::check,
+    webhooks::check,
+    budgets::check,
+    autoscalers::check,
+    applications::check,
 ];
 
-pub(crate) fn run(cluster: &Cluster) -> Vec<Record> {
+pub(crate) fn run(cluster: &Cluster, timeouts: &[Timeout]) -> Vec<Record> {
     let mut seen = BTreeSet::new();
-    let faults = CHECKS.iter().flat_map(|check| check(cluster));
+    let faults = CHECKS.iter().flat_map(|check| check(cluster)).chain(policies::check(cluster, timeouts));
     faults.filter(|fault| seen.insert((&fault.about.id, fault.text.clone()))).map(Fault::into_record).collect()
 }
 
@@ -77,6 +94,13 @@ impl<'a> Fault<'a> {
     /// It follows from what a list lacks, and is as sure as that list is complete.
     fn resting_on(self, completeness: Basis) -> Self {
         self.confirmed_if(completeness == Basis::Stated)
+    }
+
+    /// Names the workload that it bears on, which its signature takes for the subject.
+    fn affecting(self, workload: Option<&ObjectRef>) -> Self {
+        let Some(ObjectRef { kind, namespace, name }) = workload else { return self };
+        let name = namespace.as_ref().map_or(name.clone(), |namespace| format!("{namespace}/{name}"));
+        self.with("affected_kind", kind).with("affected", name)
     }
 
     fn in_container(self, name: &'a str) -> Self {

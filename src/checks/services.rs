@@ -37,7 +37,8 @@ pub(super) fn check(cluster: &Cluster) -> Vec<Fault<'_>> {
                 let backends = Backends::of(cluster, service, &behind)?;
                 backends.wrong_protocol().or_else(|| backends.wrong_target(is_called))
             })?;
-        Some(fault.with("service", &service.id.name).with("callers", callers))
+        let routes = list(cluster.routes_to(&service.id).map(|route| format!("{} {}", route.kind, route.name)));
+        Some(fault.with("service", &service.id.name).with("callers", callers).with("routes", routes))
     });
     faults.collect()
 }

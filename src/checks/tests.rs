@@ -9,7 +9,7 @@ fn facts(cluster: &Cluster) -> String {
         let name = record.text["fact ".len()..].split('\t').next().unwrap();
         format!("{name}{}", if record.text.contains("\tunconfirmed=") { "?" } else { "" })
     };
-    super::run(cluster).iter().map(name).collect::<Vec<_>>().join(" ")
+    super::run(cluster, &[]).iter().map(name).collect::<Vec<_>>().join(" ")
 }
 
 /// Asserts what `items` give, and what they give after each edit: old text, new text, facts.
@@ -54,7 +54,7 @@ fn a_selector_that_matches_nothing() {
         "service-selects-nothing",
         &[("bakset", "basket", ""), ("clusterIP: 10.96.0.7", "type: ExternalName, externalName: a.example.com", "")],
     );
-    let shown = super::run(&cluster(&[&cart(), &service])).remove(0).shown.unwrap();
+    let shown = super::run(&cluster(&[&cart(), &service]), &[]).remove(0).shown.unwrap();
     assert_eq!(shown, "service cart: spec.selector: app=bakset; pod cart-0: metadata.labels: app=basket");
     // The pods that it selects may have been filtered out.
     assert_eq!(

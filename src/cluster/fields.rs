@@ -26,6 +26,12 @@ pub(crate) trait Fields {
         self.at(key).as_array().map_or(&[], Vec::as_slice)
     }
 
+    /// The same for a list of objects, where a description prints one item as it prints an object.
+    fn items(&self, key: &str) -> &[Value] {
+        let is_lone_item = self.at(key).as_object().is_some_and(|fields| !fields.is_empty());
+        if is_lone_item { std::slice::from_ref(self.at(key)) } else { self.list(key) }
+    }
+
     fn strings(&self, key: &str) -> Vec<String> {
         self.list(key).iter().filter_map(scalar).collect()
     }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::kinds::Kind;
-use super::{Cluster, Health, Known, Relation, names};
+use super::{Cluster, Health, Known, Lull, Relation, names};
 use crate::model::object::COMPONENT;
 use crate::model::{ObjectRef, Stamp};
 
@@ -136,6 +136,19 @@ impl Cluster {
         match self.find(&workload) {
             Some(_) => self.health(&workload) == Health::Ready,
             None => worst(self.pods_of(&workload).filter(|pod| !is_leaving(pod))) == Health::Ready,
+        }
+    }
+
+    /// Why it is no fault that a custom resource is not ready.
+    pub fn excuse_for(&self, id: &ObjectRef) -> Option<&'static str> {
+        /// Cloud databases, load balancers and ACME certificates take minutes.
+        const SECONDS_TO_SETTLE: u64 = 15 * 60;
+        let known = self.find(id)?;
+        match known.lull? {
+            Lull::Suspended => Some("it is suspended or paused"),
+            Lull::Progressing => (known.since.and_then(|since| self.seconds_since(since)).or(self.age_of(known)))
+                .is_none_or(|seconds| seconds < SECONDS_TO_SETTLE)
+                .then_some("its controller is still at work on it"),
         }
     }
 

@@ -10,7 +10,7 @@ use super::graph::Graph;
 use super::inventory::add_clue;
 use super::lists::{self, Lists};
 use super::pods::PodIndex;
-use super::services::LabelIndex;
+use super::services::{HostIndex, LabelIndex};
 use super::sightings::{self, Namespaces};
 use super::{Basis, Clue, Health, Inventory, Known, Object, Scope};
 use crate::model::{ObjectRef, Stamp};
@@ -30,6 +30,7 @@ pub(crate) struct Cluster {
     pub(super) pods: PodIndex,
     pub(super) unready_pods: Vec<usize>,
     pub(super) labels: LabelIndex,
+    pub(super) hosts: HostIndex,
     pub(super) graph: Graph,
     newest: Option<Stamp>,
 }
@@ -61,6 +62,7 @@ impl Cluster {
         cluster.unready_pods =
             cluster.places_of("Pod").filter(|place| cluster.objects[*place].health == Health::NotReady).collect();
         cluster.labels = LabelIndex::new(&cluster);
+        cluster.hosts = HostIndex::new(&cluster);
         cluster.graph = Graph::new(&cluster);
         cluster
     }
@@ -192,9 +194,14 @@ impl Cluster {
         self.newest
     }
 
+    /// Seconds from `time` to the latest time that the input mentions.
+    pub fn seconds_since(&self, time: Stamp) -> Option<u64> {
+        (self.newest?.seconds - time.seconds).try_into().ok()
+    }
+
     /// Seconds from its creation to the capture, or at least to the latest time that the input mentions.
     pub fn age_of(&self, known: &Known) -> Option<u64> {
-        let since_creation = || (self.newest?.seconds - known.created?.seconds).try_into().ok();
+        let since_creation = || self.seconds_since(known.created?);
         // The newest object shows only that nothing was written after it.
         known.age.or_else(|| since_creation().filter(|age| *age > 0))
     }

@@ -13,9 +13,11 @@ mod labels;
 mod lists;
 pub(crate) mod names;
 mod object;
+mod outline;
 pub(crate) mod pod_spec;
 mod pods;
 pub(crate) mod printed;
+pub(crate) mod selector;
 mod services;
 mod sightings;
 #[cfg(test)]
@@ -26,4 +28,4 @@ pub(crate) use index::Cluster;
 pub(crate) use inventory::{Clue, Inventory};
 pub(crate) use labels::Labels;
 pub(crate) use lists::{Form, Listing, Scope};
-pub(crate) use object::{Detail, Health, Known, Object};
+pub(crate) use object::{Detail, Health, Known, Lull, Object};

@@ -21,6 +21,14 @@ pub(crate) enum Health {
     Gone,
 }
 
+/// Why a custom resource may be unready with nothing wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lull {
+    Suspended,
+    /// Its controller is at work on it.
+    Progressing,
+}
+
 /// How much of an object a format shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Detail {
@@ -37,6 +45,7 @@ pub(crate) struct Object {
     pub health: Health,
     /// When its health last changed.
     pub since: Option<Stamp>,
+    pub lull: Option<Lull>,
     /// The STATUS column or phase.
     pub status: Option<String>,
     /// Seconds from its creation to the capture.
@@ -62,6 +71,7 @@ impl Object {
             detail: earlier.detail.max(later.detail),
             health,
             since: later.since.or(earlier.since.filter(|_| earlier.health == health)),
+            lull: later.lull.or(earlier.lull.filter(|_| earlier.health == health && fuller == Fuller::Earlier)),
             status: later.status.or(earlier.status),
             age: later.age.or(earlier.age),
             created: later.created.or(earlier.created),

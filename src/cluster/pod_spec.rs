@@ -32,6 +32,8 @@ pub(crate) struct PodSpec {
     pub has_deadline: Option<bool>,
     /// It has search domains or name servers of its own, so a short name need not be a Service.
     pub has_own_dns: bool,
+    /// Network policies do not apply to it.
+    pub is_on_host_network: bool,
     pub claims: Vec<String>,
     pub service_account: Option<String>,
     pub pull_secrets: Vec<String>,
@@ -90,6 +92,7 @@ impl PodSpec {
             priority_class: spec.scalar("priorityClassName"),
             has_deadline: Some(spec.has("activeDeadlineSeconds")),
             has_own_dns: !spec.at("dnsConfig").list("searches").is_empty() || spec.text("dnsPolicy") == "None",
+            is_on_host_network: spec.at("hostNetwork") == true,
             claims: spec
                 .list("volumes")
                 .iter()
@@ -131,12 +134,14 @@ impl PodSpec {
             let by_address = || cluster.at_address(&call.host).find(|known| known.id.is("Service"));
             cluster.service_at(&call.host, namespace).or_else(|| Some(by_address()?.id.clone()))
         });
-        let mounts = claims.map(|claim| Edge::stated(Relation::Mounts, claim));
-        mounts.chain(services.map(|service| Edge::stated(Relation::Calls, service))).collect()
+        let services =
+            services.chain(self.calls().flat_map(|call| cluster.routes_for(&call.host)).map(|it| it.id.clone()));
+        let mounts = claims.map(|claim| Edge::new(Relation::Mounts, claim));
+        mounts.chain(services.map(|service| Edge::new(Relation::Calls, service))).collect()
     }
 }
 
-fn requirements(selector: &Value) -> Vec<Requirement> {
+pub(super) fn requirements(selector: &Value) -> Vec<Requirement> {
     let labels = selector.map("matchLabels").into_iter();
     let equal = labels.map(|(key, value)| Requirement { key, operator: "In".to_owned(), values: vec![value] });
     let expressions = selector.list("matchExpressions").iter().chain(selector.list("matchFields"));

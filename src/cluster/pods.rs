@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::container::Role;
-use super::graph::Edge;
 use super::pod_spec::PodSpec;
-use super::{Basis, Cluster, Detail, Known, Labels, Relation, names};
+use super::{Cluster, Detail, Known, Labels, names};
 use crate::model::ObjectRef;
 
 /// The places of each workload's pods.
@@ -72,15 +71,6 @@ impl Cluster {
                 self.object_mut(place).labels = Some(labels);
             }
         }
-    }
-
-    /// To its owner, and to its workload if that is further up.
-    pub(super) fn owner_edges(&self, known: &Known) -> impl Iterator<Item = Edge> + use<> {
-        let owner = known.owner.as_ref().filter(|owner| !owner.is("Node"));
-        let basis = if owner.is_some() { Basis::Stated } else { Basis::Guessed };
-        let owner = owner.map(|owner| ObjectRef::new(&owner.kind, known.id.namespace.as_deref(), &owner.name));
-        let workload = Some(self.workload_of(&known.id)).filter(|workload| *workload != known.id);
-        owner.into_iter().chain(workload).map(move |to| Edge { relation: Relation::OwnedBy, to, basis })
     }
 
     /// The top owner of a pod or ReplicaSet, from owner data or else from its name. Anything else is its own.

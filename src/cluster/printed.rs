@@ -1,7 +1,9 @@
 //! What a table row or a description prints about one object.
 
-use super::Labels;
+use serde_json::Value;
+
 use super::container::Container;
+use super::{Labels, outline};
 use crate::model::ObjectRef;
 
 /// The cells of a row by their titles, or the lines of a description by the keys that they stand under.
@@ -10,11 +12,18 @@ pub(crate) struct Printed {
     entries: Vec<(String, String)>,
     /// Of a described pod or template.
     pub containers: Vec<Container>,
+    /// The lines after `API Version`, which only a kind with no describer of its own has, with their indentation.
+    pub outline: Vec<(usize, String)>,
 }
 
 impl Printed {
     pub fn push(&mut self, key: &str, value: &str) {
         self.entries.push((key.to_owned(), value.to_owned()));
+    }
+
+    /// The object that the outline shows.
+    pub fn document(&self) -> Value {
+        outline::parse(&self.outline)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {

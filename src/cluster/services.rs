@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
+use super::kinds::route;
 use super::{Basis, Cluster, Known, Relation, names};
 use crate::model::ObjectRef;
 
@@ -36,7 +37,35 @@ impl LabelIndex {
     }
 }
 
+/// The places of the routes by their hosts, and of the EndpointSlices by their addresses.
+#[derive(Clone, Debug, Default)]
+pub(super) struct HostIndex(HashMap<String, Vec<usize>>);
+
+impl HostIndex {
+    pub fn new(cluster: &Cluster) -> Self {
+        let mut index = Self::default();
+        for (place, known) in cluster.objects().iter().enumerate() {
+            for host in known.route().hosts().iter().chain(&known.endpoint_slice().addresses) {
+                index.0.entry(host.clone()).or_default().push(place);
+            }
+        }
+        index
+    }
+}
+
 impl Cluster {
+    /// The routes that serve a host name: those that name it, or else those with the nearest wildcard over it.
+    pub fn routes_for(&self, host: &str) -> impl Iterator<Item = &Known> + use<'_> {
+        let mut wildcards = host.match_indices('.').map(|(dot, _)| format!("*{}", &host[dot..]));
+        let places = self.hosts.0.get(host).or_else(|| wildcards.find_map(|wildcard| self.hosts.0.get(&wildcard)));
+        self.at_places(places).filter(|known| !known.id.is("EndpointSlice"))
+    }
+
+    /// The routes that lead to a Service.
+    pub fn routes_to(&self, service: &ObjectRef) -> impl Iterator<Item = &ObjectRef> + use<'_> {
+        self.sources(service, Relation::RoutesTo).into_iter().filter(|id| route::KINDS.contains(&&*id.kind))
+    }
+
     /// The Service that a host name means, whether or not it exists: `web`, `web.shop`, `web.shop.svc...`,
     /// `web-0.web` or `web-0.web.shop.svc...`. `None` for an IP address or a name outside the cluster.
     pub fn service_at(&self, host: &str, caller_namespace: Option<&str>) -> Option<ObjectRef> {
@@ -92,25 +121,32 @@ impl Cluster {
         }
     }
 
-    /// The Services that an APIService or alias leads to, and then the workloads behind those or behind a Service.
+    /// The Services that a route, webhook, APIService or alias leads to, and then the workloads behind those or behind a Service.
     pub fn backends_of(&self, object: &ObjectRef) -> Vec<ObjectRef> {
         let services = self.targets(object, Relation::RoutesTo);
         let fronts = services.iter().copied().chain(Some(object).filter(|object| object.is("Service")));
         services.iter().copied().cloned().chain(fronts.flat_map(|service| self.workloads_behind(service))).collect()
     }
 
-    /// The workloads whose variables name a Service, or a Service in front of a workload or pod.
+    /// The workloads whose variables name a Service, a Service in front of a workload or pod, or a route to one.
     pub fn callers_of(&self, object: &ObjectRef) -> Vec<ObjectRef> {
         let called = self.workload_of(object);
         let services = self.sources(&called, Relation::Selects).into_iter().chain([&called]);
-        let callers: BTreeSet<_> = services.flat_map(|service| self.sources(service, Relation::Calls)).collect();
+        let fronts =
+            services.flat_map(|service| self.sources(service, Relation::RoutesTo).into_iter().chain([service]));
+        let callers: BTreeSet<_> = fronts.flat_map(|front| self.sources(front, Relation::Calls)).collect();
         callers.into_iter().filter(|caller| **caller != called).cloned().collect()
     }
 
-    /// Whether a Service has an endpoint, going by its description or its Endpoints.
+    /// Whether a Service has an endpoint, going by its description, its Endpoints or its EndpointSlices.
     pub fn has_endpoints(&self, service: &Known) -> Option<bool> {
         let listed = || self.beside(&service.id, "Endpoints", &service.id.name)?.endpoints().has_ready_address;
-        service.service().has_endpoints.or_else(listed).filter(|_| !service.service().is_alias())
+        let sliced = || {
+            let slices = self.sources(&service.id, Relation::RoutesTo).into_iter().filter(|id| id.is("EndpointSlice"));
+            let shown: BTreeSet<_> = slices.map(|id| self.find(id)?.endpoint_slice().has_ready_address).collect();
+            if shown.contains(&Some(true)) { Some(true) } else { *shown.first()? }
+        };
+        service.service().has_endpoints.or_else(listed).or_else(sliced).filter(|_| !service.service().is_alias())
     }
 
     /// Whether all the workloads that a Service relies on want no pods.
@@ -122,13 +158,17 @@ impl Cluster {
         !service.service().leads_elsewhere() && !behind.is_empty() && behind.iter().all(is_at_zero)
     }
 
-    /// What answers at an IP address or cluster DNS name: Services, and the workloads behind them.
+    /// What answers at an IP address or host name: routes, Services, and the workloads behind them.
     pub fn answering_at(&self, host: &str, caller_namespace: Option<&str>) -> Vec<ObjectRef> {
         let service = self.service_at(host, caller_namespace).and_then(|service| self.find(&service));
         let mut found = BTreeSet::new();
-        for known in self.at_address(host).chain(service) {
+        for known in self.at_address(host).chain(service).chain(self.routes_for(host)) {
             found.insert(self.workload_of(&known.id));
             found.extend(self.backends_of(&known.id));
+        }
+        if found.is_empty() {
+            // The address of a pod that is not in the input.
+            found.extend(self.at_places(self.hosts.0.get(host)).flat_map(|slice| self.backends_of(&slice.id)));
         }
         found.into_iter().collect()
     }

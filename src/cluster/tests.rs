@@ -1,4 +1,4 @@
-use super::{Basis, Cluster, Health};
+use super::{Cluster, Health};
 use crate::kubectl::tests::read;
 use crate::model::ObjectRef;
 use crate::model::object::COMPONENT;
@@ -49,36 +49,6 @@ fn shop() -> Cluster {
         "Service alias spec: {type: ExternalName, externalName: store.shop.svc.cluster.local}",
         "PersistentVolumeClaim data spec: {volumeName: disk}",
     ])
-}
-
-#[test]
-fn a_path_leads_only_towards_what_is_needed() {
-    let cluster = shop();
-    let path = |from, to| cluster.path(&id(from), &id(to));
-    for (from, to) in [
-        ("Pod/web-0", "Pod/db-0"),
-        ("Pod/web-0", "Node/n2"),
-        ("StatefulSet/web", "PersistentVolume/disk"),
-        ("Pod/db-1", "Pod/db-0"),
-        ("Pod/db-1", "StatefulSet/db"),
-        ("Service/alias", "StatefulSet/db"),
-        ("Component/etcd", "Node/n1"),
-    ] {
-        assert_eq!(path(from, to), Some(Basis::Stated), "{from} {to}");
-    }
-    for (from, to) in
-        [("Pod/db-0", "Pod/web-0"), ("Pod/db-1", "Node/n2"), ("Node/n2", "Pod/db-0"), ("Pod/mail-0", "Pod/db-1")]
-    {
-        assert_eq!(path(from, to), None, "{from} {to}");
-    }
-}
-
-#[test]
-fn a_path_that_rests_on_a_name_is_guessed() {
-    let cluster = shop();
-    for (from, to) in [("Pod/web-0", "Pod/mail-0"), ("Pod/web-7", "Service/store"), ("Pod/old-0", "Pod/old-1")] {
-        assert_eq!(cluster.path(&id(from), &id(to)), Some(Basis::Guessed), "{from} {to}");
-    }
 }
 
 #[test]
@@ -152,5 +122,34 @@ fn a_failed_run_is_finished_once_a_later_one_succeeds() {
     assert_eq!(
         ["Pod/migrate-x2x9k", "Pod/migrate-q4w5z"].map(|name| table.health(&id(name))),
         [Health::Finished, Health::NotReady]
+    );
+}
+
+#[test]
+fn a_route_leads_from_its_host_to_its_services_and_their_callers() {
+    let cluster = cluster(&[
+        "Pod web spec: {containers: [{name: web, env: [{name: API_URL, value: 'https://api.example.com/v1'}]}]}",
+        "HTTPRoute api spec: {hostnames: [api.example.com], rules: [{backendRefs: [{name: store}]}]}",
+        "Service store spec: {selector: {app: db}}",
+        "Pod db (labels: {app: db}) spec: {containers: []}",
+        "EndpointSlice store-1 (labels: {kubernetes.io/service-name: store}) endpoints: [{addresses: [10.244.0.9]}]",
+    ]);
+    assert_eq!(cluster.answering_at("api.example.com", None), ["HTTPRoute/api", "Pod/db", "Service/store"].map(id));
+    assert_eq!(cluster.answering_at("10.244.0.9", None), ["Pod/db", "Service/store"].map(id));
+    assert_eq!(cluster.callers_of(&id("Pod/db")), [id("Pod/web")]);
+}
+
+#[test]
+fn a_described_route_keeps_its_own_name_and_each_backend() {
+    let cluster = read(
+        "Name:         api\nNamespace:    shop\nAPI Version:  gateway.networking.k8s.io/v1\nKind:         HTTPRoute\n\
+         Spec:\n  Hostnames:\n    api.example.com\n  Rules:\n    Backend Refs:\n      Group:   \n      Kind:    Service\n      \
+         Name:    old\n      Weight:  0\n      Group:   \n      Kind:    Service\n      Name:    new\n    Backend Refs:\n      \
+         Name:  search\nStatus:\n  Parents:\n    Parent Ref:\n      Kind:  Gateway\n      Name:  public\nEvents:  <none>",
+    )
+    .cluster();
+    assert_eq!(
+        cluster.answering_at("api.example.com", None),
+        ["HTTPRoute/api", "Service/new", "Service/search"].map(id)
     );
 }

@@ -98,9 +98,13 @@ pub(super) fn has_target_come_up(finding: &Finding<'_>, cluster: &Cluster) -> bo
     cluster.ready_since(target).zip(last).is_some_and(|(ready, last)| ready.resolve(last) >= last)
 }
 
-/// Why a warning matters to nobody.
+/// Why it matters to nobody.
 pub(super) fn why_unneeded(finding: &Finding<'_>, cluster: &Cluster) -> Option<&'static str> {
     let signature = finding.signature;
+    let about = finding.parties.about.as_ref().filter(|_| finding.in_snapshot && finding.is_state());
+    if let Some(excuse) = about.and_then(|object| cluster.excuse_for(object)) {
+        return Some(excuse);
+    }
     if signature.severity != Severity::Warning {
         return None;
     }

@@ -29,7 +29,7 @@ pub(crate) enum Class<'a> {
 
 pub(crate) struct Recorder<'a> {
     matcher: Matcher<'a>,
-    database: &'a Database,
+    pub database: &'a Database,
     verdict: Verdict,
     scope: Scope,
     redactor: Redactor,

@@ -24,6 +24,8 @@ pub(super) struct BadStates {
     ready_phases: Vec<String>,
     complaints: Vec<String>,
     good_phases: Vec<String>,
+    pauses: Vec<String>,
+    progress: Vec<String>,
 }
 
 fn lists(phases: &[String], phase: &str) -> bool {
@@ -35,6 +37,12 @@ impl BadStates {
         let ends_with = |endings: &[String]| endings.iter().any(|ending| name.ends_with(ending));
         if self.ignored_types.contains(name) || self.harmless_reasons.contains(reason) {
             return false;
+        }
+        // `NotReady` is bad when True, and `NoErrors` when False.
+        let mut negations = ["Not", "No"].into_iter().filter_map(|negation| name.strip_prefix(negation));
+        if negations.any(|rest| rest.starts_with(char::is_uppercase)) {
+            let negates_good = ends_with(&self.bad_when_false);
+            return if negates_good { status == "True" } else { ends_with(&self.bad_when_true) && status == "False" };
         }
         if ends_with(&self.bad_when_true) || self.bad_reasons_when_true.contains(reason) {
             return status == "True";
@@ -62,6 +70,14 @@ impl BadStates {
         lists(&self.good_phases, phase)
     }
 
+    pub fn is_pause(&self, word: &str) -> bool {
+        lists(&self.pauses, word)
+    }
+
+    pub fn is_progress(&self, word: &str) -> bool {
+        lists(&self.progress, word)
+    }
+
     pub fn is_complaint(&self, message: &str) -> bool {
         let message = message.to_ascii_lowercase();
         self.complaints.iter().any(|word| message.contains(word))
@@ -85,6 +101,8 @@ mod tests {
             is_bad("Progressing", "False", "ProgressDeadlineExceeded") && !is_bad("Progressing", "False", "NoErrors")
         );
         assert!(!is_bad("NotReady", "False", "") && !is_bad("Ready", "False", "PodCompleted"));
+        assert!(is_bad("NotReady", "True", "") && is_bad("NoErrors", "False", "") && !is_bad("NoErrors", "True", ""));
+        assert!(is_bad("NodeDegraded", "True", "") && !is_bad("NotAvailable", "False", ""));
     }
 
     #[test]

@@ -26,6 +26,15 @@ impl Condition {
         STATES.is_bad(self)
     }
 
+    pub fn is_pause(&self) -> bool {
+        self.status == "True" && STATES.is_pause(&self.name)
+    }
+
+    /// Whether it says that an autoscaler wants more replicas than its maximum.
+    pub fn is_capped(&self) -> bool {
+        self.is("ScalingLimited", "True") && self.reason == "TooManyReplicas"
+    }
+
     /// Whether it says if the object works.
     pub fn is_readiness(&self) -> bool {
         STATES.readiness.contains(&self.name)

@@ -8,6 +8,7 @@ use crate::model::{Location, ObjectRef};
 
 /// Custom kinds whose spelling cannot be worked out from a lower-case plural.
 const CUSTOM_KINDS: &[(&str, &str)] = &[
+    ("Application", "app"),
     ("CertificateRequest", "cr"),
     ("CertificateSigningRequest", "csr"),
     ("ClusterIssuer", ""),
@@ -15,6 +16,10 @@ const CUSTOM_KINDS: &[(&str, &str)] = &[
     ("ClusterSecretStore", "css"),
     ("ComponentStatus", "cs"),
     ("ExternalSecret", "es"),
+    ("GRPCRoute", ""),
+    ("Gateway", "gtw"),
+    ("GatewayClass", "gc"),
+    ("HTTPRoute", ""),
     ("GitRepository", "gitrepo"),
     ("HelmChart", "hc"),
     ("HelmRelease", "hr"),
@@ -26,6 +31,9 @@ const CUSTOM_KINDS: &[(&str, &str)] = &[
     ("ScaledObject", "so"),
     ("SealedSecret", ""),
     ("SecretStore", "ss"),
+    ("TCPRoute", ""),
+    ("TLSRoute", ""),
+    ("UDPRoute", ""),
     ("VolumeAttachment", ""),
     ("VolumeSnapshot", ""),
 ];

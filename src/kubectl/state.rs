@@ -1,14 +1,17 @@
 //! An object's state in whatever format it came, and the records that it gives.
 
+use serde_json::Value;
+
 use super::Output;
 use super::bad_states::STATES;
 use super::condition::Condition;
 use super::context::Context;
 use super::text::join_parts;
 use crate::cluster::container::{Container, Role};
+use crate::cluster::fields::Fields;
 use crate::cluster::kinds::pod::{ContainerStatus, Run};
 use crate::cluster::kinds::{Format, Kind};
-use crate::cluster::{Health, Object};
+use crate::cluster::{Health, Lull, Object};
 use crate::model::object::bound_name;
 use crate::model::{Age, Level, Location, ObjectRef, Origin, Record, RecordKind, Stamp};
 
@@ -24,6 +27,7 @@ pub(super) struct State {
     /// Where the phase is, if not on the object's first line.
     pub phase_at: Option<Location>,
     pub deleting: bool,
+    pub is_suspended: bool,
     pub node: Option<String>,
     /// It is a pod's row, whose STATUS already takes its READY column into account.
     pub shows_readiness: bool,
@@ -81,6 +85,11 @@ impl RunState {
             self.started.zip(self.finished).and_then(|(from, to)| (to.seconds - from.seconds).try_into().ok());
         Run { reason: self.reason.clone(), exit_code: self.exit_code, seconds, finished: self.finished }
     }
+}
+
+/// Whether an object's spec tells its controller to leave it alone.
+pub(super) fn is_suspended(item: &Value) -> bool {
+    ["suspend", "paused"].iter().any(|key| item.at("spec").at(key) == true)
 }
 
 /// Where the records about an object come from.
@@ -190,6 +199,19 @@ impl State {
         }
     }
 
+    fn lull(&self) -> Option<Lull> {
+        // A paused Deployment still needs its pods, and a Pending claim has checks of its own.
+        if self.object.kind != Kind::Other || self.is("Namespace") {
+            return None;
+        }
+        if self.is_suspended || STATES.is_pause(&self.phase) || self.conditions.iter().any(Condition::is_pause) {
+            return Some(Lull::Suspended);
+        }
+        let mut bad = self.conditions.iter().filter(|condition| condition.is_bad()).peekable();
+        let is_at_work = bad.peek().is_some() && bad.all(|condition| STATES.is_progress(&condition.reason));
+        (!self.has_bad_phase() && (is_at_work || STATES.is_progress(&self.phase))).then_some(Lull::Progressing)
+    }
+
     fn all_ready(&self) -> bool {
         let mut main = self.containers.iter().filter(|container| container.spec.role.keeps_running()).peekable();
         main.peek().is_some() && main.all(|container| container.ready == Some(true))
@@ -213,7 +235,9 @@ impl State {
         }
         let complains = STATES.is_complaint(&format!("{} {}", self.reason, self.message));
         let is_well = STATES.is_good_phase(&self.phase) || self.has("Ready", "True");
-        let phase = if self.has_bad_phase() { &*self.phase } else { "" };
+        // A check reports an Application, with the workloads that ail it.
+        let is_checked = self.is("Application") && self.name.is_some() && self.phase == "Degraded";
+        let phase = if self.has_bad_phase() && !is_checked { &*self.phase } else { "" };
         (!phase.is_empty() || (complains && !is_well))
             .then(|| join_parts(&[&label, phase, &self.reason, &self.message]))
     }
@@ -242,7 +266,9 @@ impl State {
         for container in self.containers.iter().filter(|_| !finished) {
             container.add_records(&base, &mut records);
         }
-        for condition in self.conditions.iter().filter(|condition| !finished && condition.is_bad()) {
+        // A check judges whether an autoscaler is stuck, if there is an object to check.
+        let is_checked = |condition: &Condition| condition.is_capped() && id.is_some();
+        for condition in self.conditions.iter().filter(|it| !finished && it.is_bad() && !is_checked(it)) {
             let Condition { name, status, reason, message, since, at } = condition;
             let label = format!("condition {} {name}={status}", self.kind.as_deref().unwrap_or("Object"));
             records.push(Record {
@@ -269,6 +295,12 @@ impl State {
         self.object.status = Some(status).filter(|status| !status.is_empty());
         self.object.health = self.health();
         self.object.since = self.last_change(self.object.health);
+        self.object.lull = self.lull();
+        if let Kind::Autoscaler(autoscaler) = &mut self.object.kind {
+            let limited = self.conditions.iter().find(|condition| condition.name == "ScalingLimited");
+            autoscaler.is_capped = limited.map(Condition::is_capped);
+            autoscaler.capped_since = limited.and_then(|limited| limited.since);
+        }
         let scheduled = self.conditions.iter().find(|condition| condition.name == "PodScheduled");
         // These repeat what an event said, and outlive it.
         if let Some(refusal) =

@@ -453,7 +453,7 @@ proptest! {
         };
         let text = picks.iter().map(mangle).collect::<Vec<_>>().join("\n");
         let out = read(&format!("{text}\n$ kubectl logs web-1\npanic: last"));
-        crate::checks::run(&out.cluster());
+        crate::checks::run(&out.cluster(), &[]);
         prop_assert_eq!(out.lines.last().map(String::as_str), Some("plain: panic: last"));
     }
 }

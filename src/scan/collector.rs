@@ -170,7 +170,8 @@ impl<'a> Collector<'a> {
     fn complete(&mut self, mut scanned: Scanned) -> Scanned {
         scanned.tally.inventory.add_paths(|source| scanned.sources.name(source));
         scanned.cluster = Cluster::new(&scanned.tally.inventory);
-        let concluded = self.recorder.conclude(checks::run(&scanned.cluster), &scanned.tally);
+        let timeouts = checks::timeouts(&scanned, self.recorder.database);
+        let concluded = self.recorder.conclude(checks::run(&scanned.cluster, &timeouts), &scanned.tally);
         scanned.tally.merge(concluded);
         scanned.skipped = self.skipped.iter().map(|(_, skipped)| skipped.clone()).collect();
         let is_explained = scanned.lines == 0 || scanned.skipped.iter().any(|skipped| skipped.incomplete);

@@ -9,6 +9,7 @@ mod crowds;
 mod diagnosis;
 mod formats;
 mod joins;
+mod kinds;
 mod kubectl;
 mod limits;
 mod live;

@@ -29,6 +29,6 @@ impl Typed for ApiService {
     }
 
     fn edges(&self, _: &Known, _: &Cluster) -> Vec<Edge> {
-        self.service.iter().map(|service| Edge::stated(Relation::RoutesTo, service.clone())).collect()
+        self.service.iter().map(|service| Edge::new(Relation::RoutesTo, service.clone())).collect()
     }
 }

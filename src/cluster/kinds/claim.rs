@@ -40,6 +40,6 @@ impl Typed for Claim {
 
     fn edges(&self, _: &Known, _: &Cluster) -> Vec<Edge> {
         let volume = self.volume.iter().map(|name| ObjectRef::new("PersistentVolume", None, name));
-        volume.map(|volume| Edge::stated(Relation::Mounts, volume)).collect()
+        volume.map(|volume| Edge::new(Relation::Mounts, volume)).collect()
     }
 }

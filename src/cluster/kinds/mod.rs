@@ -4,14 +4,20 @@
 //! In every struct, `None` means that the input does not show the field.
 
 pub(crate) mod api_service;
+pub(crate) mod autoscaler;
+pub(crate) mod budget;
 pub(crate) mod claim;
+pub(crate) mod endpoint_slice;
 pub(crate) mod endpoints;
+pub(crate) mod network_policy;
 pub(crate) mod node;
 pub(crate) mod pod;
 pub(crate) mod quota;
+pub(crate) mod route;
 pub(crate) mod service;
 pub(crate) mod storage_class;
 pub(crate) mod volume;
+pub(crate) mod webhooks;
 pub(crate) mod workload;
 
 use std::sync::LazyLock;
@@ -53,7 +59,7 @@ trait Typed: Sized {
     /// Puts two sightings together. What changes over time comes from the later one.
     fn merge(self, later: Self, fuller: Fuller) -> Self;
 
-    /// The edges that start at `own`, apart from the one to its owner.
+    /// The edges that start at `own`.
     fn edges(&self, _own: &Known, _cluster: &Cluster) -> Vec<Edge> {
         Vec::new()
     }
@@ -105,13 +111,19 @@ macro_rules! kinds {
 
 kinds! {
     api_service::ApiService,
+    autoscaler::Autoscaler,
+    budget::Budget,
     claim::Claim,
+    endpoint_slice::EndpointSlice,
     endpoints::Endpoints,
+    network_policy::NetworkPolicy,
     node::Node,
     pod::Pod,
     quota::Quota,
+    route::Route,
     service::Service,
     storage_class::StorageClass,
     volume::Volume,
+    webhooks::Webhooks,
     workload::Workload,
 }

@@ -5,7 +5,7 @@ use crate::cluster::container::Role;
 use crate::cluster::fields::Fields;
 use crate::cluster::graph::Edge;
 use crate::cluster::pod_spec::PodSpec;
-use crate::cluster::{Basis, Cluster, Known, Relation, names};
+use crate::cluster::{Cluster, Known, Relation, names};
 use crate::model::object::COMPONENT;
 use crate::model::{ObjectRef, Stamp};
 
@@ -93,10 +93,9 @@ impl Typed for Pod {
 
     fn edges(&self, own: &Known, cluster: &Cluster) -> Vec<Edge> {
         let mut edges = self.spec.as_ref().map(|spec| spec.edges(&own.id, cluster)).unwrap_or_default();
-        edges.extend(self.node.iter().map(|node| Edge::stated(Relation::RunsOn, ObjectRef::new("Node", None, node))));
+        edges.extend(self.node.iter().map(|node| Edge::new(Relation::RunsOn, ObjectRef::new("Node", None, node))));
         if let Some(program) = names::static_pod_program(&own.id, self.node.as_deref()) {
-            let basis = if self.node.is_some() { Basis::Stated } else { Basis::Guessed };
-            edges.push(Edge { relation: Relation::Serves, to: ObjectRef::new(COMPONENT, None, program), basis });
+            edges.push(Edge::new(Relation::Serves, ObjectRef::new(COMPONENT, None, program)));
         }
         edges
     }

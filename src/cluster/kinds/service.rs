@@ -7,7 +7,7 @@ use crate::cluster::container::Port;
 use crate::cluster::fields::Fields;
 use crate::cluster::graph::Edge;
 use crate::cluster::printed::{Printed, given, labels, owned};
-use crate::cluster::{Basis, Cluster, Known, Labels, Relation};
+use crate::cluster::{Cluster, Known, Labels, Relation};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Service {
@@ -18,6 +18,36 @@ pub(crate) struct Service {
     pub has_endpoints: Option<bool>,
     /// `publishNotReadyAddresses`: its endpoints count as ready even when their pods are not.
     pub publishes_unready: Option<bool>,
+    /// Only for a Service of type LoadBalancer.
+    pub load_balancer: Option<LoadBalancer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum LoadBalancer {
+    Pending,
+    /// It has no address, although a controller has put its finalizer on it.
+    Claimed,
+    Assigned,
+}
+
+impl LoadBalancer {
+    fn read(format: Format<'_>) -> Option<Self> {
+        let (kind, has_address, is_claimed) = match format {
+            Format::Document(item) => {
+                let (spec, assigned) = (item.at("spec"), item.at("status").get("loadBalancer")?.list("ingress"));
+                let is_claimed = !item.at("metadata").list("finalizers").is_empty();
+                (spec.text("type"), !assigned.is_empty() || !spec.list("externalIPs").is_empty(), is_claimed)
+            }
+            Format::Description(lines) => {
+                // The addresses come before the ports, so a paste with a port would have them.
+                lines.get("Port")?;
+                (lines.get("Type")?, lines.text("LoadBalancer Ingress").or(lines.text("External IPs")).is_some(), false)
+            }
+            Format::Row(row) => (row.get("TYPE")?, row.get("EXTERNAL-IP")? != "<pending>", false),
+        };
+        let waiting = if is_claimed { Self::Claimed } else { Self::Pending };
+        (kind == "LoadBalancer").then_some(if has_address { Self::Assigned } else { waiting })
+    }
 }
 
 /// What a Service's name resolves to.
@@ -86,6 +116,7 @@ impl Service {
             ports: spec.is_object().then(|| spec.list("ports").iter().filter_map(port).collect()),
             has_endpoints: None,
             publishes_unready: spec.at("publishNotReadyAddresses").as_bool(),
+            load_balancer: None,
         }
     }
 
@@ -109,6 +140,7 @@ impl Service {
             ports: Some(ports).filter(|ports| !ports.is_empty()),
             has_endpoints,
             publishes_unready: None,
+            load_balancer: None,
         }
     }
 }
@@ -118,7 +150,7 @@ impl Typed for Service {
 
     fn read(format: Format<'_>) -> Self {
         let port = |text| Some(ServicePort { port: Port::parse(text)?, target: None });
-        match format {
+        let service = match format {
             Format::Document(item) => Self::from_spec(item.at("spec")),
             Format::Description(lines) => Self::from_description(lines),
             Format::Row(row) => Self {
@@ -127,7 +159,8 @@ impl Typed for Service {
                 ports: row.get("PORT(S)").map(|cell| cell.split(',').filter_map(port).collect()),
                 ..Self::default()
             },
-        }
+        };
+        Self { load_balancer: LoadBalancer::read(format), ..service }
     }
 
     fn merge(self, later: Self, fuller: Fuller) -> Self {
@@ -137,6 +170,7 @@ impl Typed for Service {
             ports: fuller.pick(self.ports, later.ports),
             has_endpoints: later.has_endpoints.or(self.has_endpoints),
             publishes_unready: later.publishes_unready.or(self.publishes_unready),
+            load_balancer: later.load_balancer.or(self.load_balancer),
         }
     }
 
@@ -144,16 +178,12 @@ impl Typed for Service {
         if let Some(Address::ExternalName(host)) = &self.address {
             // The alias is an absolute name, so only the full form is inside the cluster.
             let service = cluster.service_at(host, None).filter(|_| host.contains(".svc"));
-            return service.map(|service| Edge::stated(Relation::RoutesTo, service)).into_iter().collect();
+            return service.map(|service| Edge::new(Relation::RoutesTo, service)).into_iter().collect();
         }
         let workloads = cluster.selected(own).map(|known| cluster.workload_of(&known.id));
-        let mut edges: Vec<_> = workloads.map(|workload| Edge::stated(Relation::Selects, workload)).collect();
+        let mut edges: Vec<_> = workloads.map(|workload| Edge::new(Relation::Selects, workload)).collect();
         if edges.is_empty() {
-            edges.extend(cluster.namesake(&own.id).map(|to| Edge {
-                relation: Relation::Selects,
-                to,
-                basis: Basis::Guessed,
-            }));
+            edges.extend(cluster.namesake(&own.id).map(|workload| Edge::new(Relation::Selects, workload)));
         }
         edges
     }

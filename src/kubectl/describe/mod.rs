@@ -273,6 +273,9 @@ impl Block for Description {
         if self.lines == 1 {
             self.first.push(line);
         }
+        if self.section != Section::Data {
+            self.sheet.outline(indent(line.text), text);
+        }
         self.indented |= indent(line.text) > self.margin;
         self.margin = self.margin.min(indent(line.text));
         (self.strays, self.after_blank) = (0, false);

@@ -3,11 +3,12 @@
 use super::values;
 use crate::cluster::Detail;
 use crate::cluster::container::{Container, Role};
+use crate::cluster::fields::Fields;
 use crate::cluster::kinds::Format;
 use crate::cluster::kinds::quota::Usage;
 use crate::cluster::printed::Printed;
 use crate::kubectl::condition::{Condition, is_status};
-use crate::kubectl::state::{ContainerState, Stage, State};
+use crate::kubectl::state::{ContainerState, Stage, State, is_suspended};
 use crate::kubectl::text::{key_value, labels, owned, word};
 use crate::model::{Location, ObjectRef};
 
@@ -28,6 +29,8 @@ const KINDS: &[(&str, &[&str])] = &[
     ("ServiceAccount", &["Image pull secrets", "Mountable secrets"]),
     ("HorizontalPodAutoscaler", &["Reference", "Min replicas"]),
     ("Ingress", &["Ingress Class", "Default backend"]),
+    ("EndpointSlice", &["AddressType"]),
+    ("PodDisruptionBudget", &["Min available", "Max unavailable"]),
 ];
 
 /// What the lines under a key are.
@@ -103,6 +106,13 @@ impl Sheet {
         self.printed.push(&self.key, value);
     }
 
+    /// Keeps a line, if the description is of a kind that kubectl prints field by field.
+    pub fn outline(&mut self, indent: usize, text: &str) {
+        if !self.printed.outline.is_empty() || text.starts_with("API Version:") {
+            self.printed.outline.push((indent, text.to_owned()));
+        }
+    }
+
     /// Reads what is particular to the object's kind, which must be known by now.
     pub fn into_state(mut self) -> State {
         let containers = &mut self.state.containers;
@@ -121,6 +131,12 @@ impl Sheet {
         }
         self.printed.containers = containers.iter().map(|container| container.spec.clone()).collect();
         self.state.object.labels = self.printed.labels("Labels");
+        let document = self.printed.document();
+        self.state.is_suspended = is_suspended(&document);
+        // Its `Health:` and `Sync:` each have a `Status:`, which only the outline tells apart.
+        if let Some(health) = document.at("status").at("health").scalar("status") {
+            self.state.phase = health;
+        }
         self.state.read(Format::Description(&self.printed));
         self.state
     }
@@ -189,6 +205,8 @@ impl Sheet {
                 return Some(Section::Message);
             }
             "Phase" | "State" if !value.is_empty() => state.phase = value.to_owned(),
+            // These are of another object, such as a route's Gateway.
+            "Name" | "Namespace" | "Kind" => {}
             "History" | "Resources" | "Inventory" => return Some(Section::Other),
             _ => return None,
         }
@@ -220,6 +238,7 @@ impl Sheet {
             "Volumes" | "Metadata" | "Source" | "Subsets" => (Place::Object, Section::Volumes),
             "Labels" | "Node-Selectors" => (Place::Object, Section::Labels),
             "Taints" | "Tolerations" => (Place::Object, Section::Taints),
+            "Endpoints" if self.state.kind.as_deref() == Some("EndpointSlice") => (Place::Object, Section::Other),
             "Allocatable" => (Place::Object, Section::Allocatable),
             "Annotations"
             | "Addresses"
@@ -271,6 +290,7 @@ impl Sheet {
             "Capacity" if value.is_empty() => return Some(Section::Other),
             // These are known to have no lines under them. Each kind takes its own from `printed`.
             "IP" | "Service Account" | "Selector" | "Port" | "TargetPort" | "Endpoints" | "Unschedulable" => {}
+            "LoadBalancer Ingress" | "External IPs" | "Created on" => {}
             "StorageClass" | "Volume" | "Claim" | "Capacity" | "Access Modes" | "Provisioner" | "VolumeBindingMode" => {
             }
             "Priority"
@@ -332,7 +352,11 @@ impl Sheet {
             (Section::Quota, _) => Usage::parse(text).is_some(),
             _ => false,
         };
-        if !self.key.is_empty() && (fits || section == Section::Other) {
+        if section == Section::Spec && text.starts_with("PodSelector:") {
+            self.state.kind.get_or_insert_with(|| "NetworkPolicy".to_owned());
+        }
+        let is_policy = section == Section::Spec && self.state.kind.as_deref() == Some("NetworkPolicy");
+        if !self.key.is_empty() && (fits || section == Section::Other || is_policy) {
             self.printed.push(&self.key, text);
         }
         fits

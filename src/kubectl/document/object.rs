@@ -10,7 +10,7 @@ use crate::kubectl::Output;
 use crate::kubectl::condition::Condition;
 use crate::kubectl::context::Context;
 use crate::kubectl::event::{Event, container_in};
-use crate::kubectl::state::State;
+use crate::kubectl::state::{State, is_suspended};
 use crate::model::{Location, ObjectRef};
 
 /// The kind and namespace of what was read.
@@ -38,6 +38,11 @@ fn kind_by_shape(item: &Value) -> Option<&'static str> {
         ("PersistentVolumeClaim", spec.has("accessModes")),
         ("StorageClass", item.has("provisioner")),
         ("Endpoints", item.has("subsets")),
+        ("EndpointSlice", item.has("addressType")),
+        ("Ingress", spec.has("defaultBackend") || spec.list("rules").iter().any(|rule| rule.has("http"))),
+        ("NetworkPolicy", spec.has("policyTypes")),
+        ("PodDisruptionBudget", status.has("disruptionsAllowed")),
+        ("HorizontalPodAutoscaler", spec.has("scaleTargetRef") && spec.has("maxReplicas")),
         ("ResourceQuota", spec.has("hard")),
         ("APIService", spec.has("groupPriorityMinimum")),
         ("CustomResourceDefinition", status.has("acceptedNames")),
@@ -101,6 +106,7 @@ pub(super) fn read(
         namespace: metadata.scalar("namespace"),
         name: metadata.scalar("name"),
         deleting: metadata.has("deletionTimestamp"),
+        is_suspended: is_suspended(item),
         object: Object {
             detail: Detail::Document,
             created: time(metadata, "creationTimestamp"),
@@ -117,6 +123,10 @@ pub(super) fn read(
             (item.at("spec").scalar("nodeName"), containers::read(item.at("spec"), status, at));
     }
     state.identify(context);
+    // Its phase stays Bound, and only kubectl calls it Terminating.
+    if state.deleting && state.kind.as_deref() == Some("PersistentVolumeClaim") {
+        state.phase = "Terminating".to_owned();
+    }
     state.read(Format::Document(item));
     let found = Found { kind: state.kind.clone(), namespace: state.namespace.clone() };
     let is_recognised = is_object || !state.conditions.is_empty() || !state.containers.is_empty();
@@ -196,6 +206,10 @@ fn add_status(status: &Value, at: Location, state: &mut State) {
     let mut nested = ["error", "attachError", "operationState"].into_iter().map(|key| status.at(key).text("message"));
     let message = if message.is_empty() { nested.find(|text| !text.is_empty()).unwrap_or_default() } else { message };
     state.phase = status.first_text(&["phase", "state"]).to_owned();
+    // Argo CD's health stands for a phase.
+    if let Some(health) = status.at("health").scalar("status") {
+        state.phase = health;
+    }
     if !message.is_empty() || status.has("reason") {
         (state.reason, state.message) = (status.text("reason").to_owned(), message.to_owned());
     }

@@ -24,8 +24,19 @@ const LONG_TITLES: &[&str] = &[
 /// Columns that hold free text.
 const PROSE: &[&str] = &["MESSAGE", "DESCRIPTION", "ERROR", "REQUEST", "TARGETS", "OS-IMAGE", "STATUS"];
 /// Columns that are blank when they have no value, in the order in which to assume so.
-const MAY_BE_BLANK: &[&str] =
-    &["REASON", "ERROR", "VERSION", "VOLUME", "CAPACITY", "ACCESS MODES", "CLAIM", "STORAGECLASS", "ENDPOINTS"];
+const MAY_BE_BLANK: &[&str] = &[
+    "REASON",
+    "ERROR",
+    "VERSION",
+    "VOLUME",
+    "CAPACITY",
+    "ACCESS MODES",
+    "CLAIM",
+    "STORAGECLASS",
+    "ENDPOINTS",
+    "ADDRESS",
+    "HOSTNAMES",
+];
 const MOST_COLUMNS: usize = 40;
 
 #[derive(Clone, Debug, Default)]

@@ -12,7 +12,7 @@ use crate::logs::clock;
 use crate::logs::command::is_name;
 use crate::model::{Age, ObjectRef};
 
-/// The columns that only one built-in kind has.
+/// The columns that only one kind has.
 const KINDS: &[(&str, &[&str])] = &[
     ("Pod", &["READY", "STATUS", "RESTARTS"]),
     ("DaemonSet", &["DESIRED", "CURRENT", "READY", "NODE SELECTOR"]),
@@ -33,6 +33,12 @@ const KINDS: &[(&str, &[&str])] = &[
     ("ConfigMap", &["DATA", "AGE"]),
     ("APIService", &["SERVICE", "AVAILABLE"]),
     ("HorizontalPodAutoscaler", &["REFERENCE", "TARGETS"]),
+    ("PodDisruptionBudget", &["ALLOWED DISRUPTIONS"]),
+    ("NetworkPolicy", &["POD-SELECTOR"]),
+    ("Ingress", &["HOSTS", "ADDRESS", "PORTS"]),
+    ("HTTPRoute", &["HOSTNAMES"]),
+    ("Gateway", &["CLASS", "ADDRESS", "PROGRAMMED"]),
+    ("Application", &["SYNC STATUS", "HEALTH STATUS"]),
     ("ComponentStatus", &["STATUS", "MESSAGE", "ERROR"]),
     ("ClusterOperator", &["AVAILABLE", "PROGRESSING", "DEGRADED", "SINCE"]),
     ("Certificate", &["READY", "SECRET"]),
@@ -77,6 +83,7 @@ pub(super) fn state(row: &Row<'_>, kind: Option<&str>) -> Option<State> {
     state.object.age = age.and_then(clock::duration);
     state.object.labels = row.cell("LABELS").and_then(labels);
     state.phase = row.text(PHASES).to_owned();
+    state.is_suspended = ["SUSPENDED", "PAUSED"].iter().any(|title| row.text(&[title]).eq_ignore_ascii_case("true"));
     add_conditions(row, &mut state);
     state.read(Format::Row(&row.printed()));
     match &*state.kind.clone().unwrap_or_default() {
