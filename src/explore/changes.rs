@@ -3,7 +3,7 @@
 use crate::cluster::{Cluster, Health, Known};
 use crate::evidence::{Change, Scanned};
 use crate::model::history::{Entry, EntryKind};
-use crate::model::report::{FieldChange, Rollout, RolloutKind};
+use crate::model::report::Rollout;
 use crate::model::{ObjectRef, Stamp};
 
 pub(super) fn all(scanned: &Scanned) -> Vec<Change> {
@@ -44,20 +44,17 @@ fn restarts(known: &Known, cluster: &Cluster) -> Vec<Change> {
 
 /// A rollout as the report has it, so already masked.
 pub(super) fn rollout(rollout: &Rollout) -> Entry {
-    const FIELDS_NAMED: usize = 2;
-    let mut text = rollout.revision.map_or_else(|| "a new revision".to_owned(), |number| format!("revision {number}"));
-    text += match rollout.kind {
-        RolloutKind::Update => "",
-        RolloutKind::Rollback => ", a rollback",
-        RolloutKind::Restart => ", a restart",
-    };
-    for FieldChange { field, old, new, .. } in rollout.changes.iter().take(FIELDS_NAMED) {
-        text += &format!("; {field} {} -> {}", old.as_deref().unwrap_or("none"), new.as_deref().unwrap_or("none"));
+    Entry {
+        time: rollout.time,
+        is_estimate: false,
+        age_seconds: rollout.age_seconds,
+        kind: EntryKind::Rollout,
+        text: rollout.revision.map_or_else(|| "a new revision".to_owned(), |number| format!("revision {number}")),
+        subject: Some(rollout.workload.clone()),
+        count: 1,
+        incident: None,
+        rollout: Some(rollout.clone()),
     }
-    let more = rollout.change_count.saturating_sub(FIELDS_NAMED as u64);
-    text.extend((more > 0).then(|| format!("; and {more} more")));
-    let (time, age_seconds, subject) = (rollout.time, rollout.age_seconds, Some(rollout.workload.clone()));
-    Entry { time, is_estimate: false, age_seconds, kind: EntryKind::Rollout, text, subject, count: 1, incident: None }
 }
 
 fn revisions(cluster: &Cluster) -> impl Iterator<Item = Change> {

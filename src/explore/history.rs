@@ -10,7 +10,7 @@ use crate::evidence::{Change, Scanned, Scope, Span, Timeline};
 use crate::input::Input;
 use crate::matching::Signatures;
 use crate::model::history::{Entry, EntryKind, History, IncidentRef};
-use crate::model::report::{Bucket, Coverage, Incident, Subject};
+use crate::model::report::{Incident, Subject};
 use crate::model::{Stamp, Timestamp};
 use crate::scan::{Examined, Observer, ScanOptions};
 
@@ -22,7 +22,6 @@ const MOST_PAUSES: usize = 3;
 const SAME_CHANGE: u64 = 60;
 /// A change this long before the first log line may still be what caused it.
 const LEAD: i64 = 3600;
-const ERROR_BUCKETS: u64 = 60;
 
 /// What began, ended and changed in the inputs, in order.
 pub fn history(
@@ -67,7 +66,7 @@ pub fn history(
     entries.sort_by_key(|it| (it.time.is_none(), it.time, Reverse(it.age_seconds), it.kind));
     Ok(History {
         entries: folded(entries),
-        errors: errors(&scanned, &timeline, &report.coverage).unwrap_or_default(),
+        activity: report.activity,
         earlier,
         hidden: report.hidden,
         coverage: report.coverage,
@@ -114,6 +113,7 @@ fn course(
         text: text.to_owned(),
         subject: incident.subjects.first().cloned(),
         count: incident.subject_count.max(1),
+        rollout: None,
         incident: Some(IncidentRef { number, id: id.clone(), key: key.clone(), severity: *severity }),
     };
     let began = |kind, time: Option<Timestamp>, text: &str, of_id: Option<&str>| {
@@ -187,6 +187,7 @@ fn entry_of(change: Change, timeline: &Timeline, options: &ScanOptions) -> Entry
         }),
         count: 1,
         incident: None,
+        rollout: None,
     }
 }
 
@@ -210,22 +211,4 @@ fn folded(entries: Vec<Entry>) -> Vec<Entry> {
         }
     }
     kept
-}
-
-fn errors(scanned: &Scanned, timeline: &Timeline, coverage: &Coverage) -> Option<Vec<Bucket>> {
-    let (first, last) = coverage.first_seen.zip(coverage.last_seen).filter(|_| has_logs(scanned))?;
-    let length = last.seconds_since(first) + 1;
-    let seconds = length.div_ceil(ERROR_BUCKETS);
-    let start = |place: u64| Timestamp(first.0.saturating_add_unsigned(place * seconds));
-    let mut all: Vec<_> =
-        (0..length.div_ceil(seconds)).map(|it| Bucket { start: start(it), seconds, count: 0 }).collect();
-    let logs = scanned.tally.logs.iter().filter_map(|(at, _, log)| log.activity.resolve(timeline.anchor(at.source)));
-    for bucket in logs.flat_map(|span| span.buckets).filter(|bucket| bucket.value.errors > 0) {
-        // A log's own bucket may be wider than these, so its errors are spread over those that it touches.
-        let place = |time: Timestamp| (time.min(last).seconds_since(first) / seconds) as usize;
-        let touched = &mut all[place(bucket.first)..=place(bucket.last)];
-        let (errors, parts) = (bucket.value.errors, touched.len() as u64);
-        (0..).zip(touched).for_each(|(part, it)| it.count += errors / parts + u64::from(part < errors % parts));
-    }
-    Some(all)
 }

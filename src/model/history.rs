@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Timestamp;
-use super::report::{Bucket, Coverage, Severity, Subject};
+use super::report::{Activity, Coverage, Rollout, Severity, Subject};
 
 /// What happened in the time that the input covers, already masked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -11,8 +11,8 @@ use super::report::{Bucket, Coverage, Severity, Subject};
 pub struct History {
     /// Oldest first. Those without a time or an age come last.
     pub entries: Vec<Entry>,
-    /// Error lines in equal stretches of time, from the first line to the last.
-    pub errors: Vec<Bucket>,
+    /// As in the report.
+    pub activity: Vec<Activity>,
     /// How many changes to objects are not listed, because they came long before the logs or passed a limit.
     pub earlier: u64,
     /// How many incidents were hidden, as in the report.
@@ -35,6 +35,8 @@ pub struct Entry {
     /// How many subjects it has, or how many like restarts within a minute it stands for.
     pub count: u64,
     pub incident: Option<IncidentRef>,
+    /// For a workload's latest rollout, what it changed.
+    pub rollout: Option<Rollout>,
 }
 
 /// The incident or note that an entry belongs to.

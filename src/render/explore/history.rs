@@ -7,14 +7,15 @@ use anstyle::Style;
 use super::sheet::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, Sheet, YELLOW, day_format, padded};
 use crate::model::Timestamp;
 use crate::model::history::{Entry, EntryKind, History};
-use crate::model::report::Bucket;
-use crate::render::clock::duration;
+use crate::model::report::{Activity, Bucket, Coverage, Rollout};
+use crate::render::clock::{Clock, duration};
 use crate::render::words::{self, counted, number};
-use crate::render::{Format, RenderOptions, json};
+use crate::render::{Format, RenderOptions, json, rollout};
 
 const HEIGHTS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const BAR_COLUMNS: u64 = 6;
 const TIME_COLUMNS: usize = 9;
+const CHANGES_NAMED: usize = 3;
 /// A whole cluster has dozens of notes, and scales its workloads all the time. Only `verbose` lists more than these.
 const MOST_NOTES: usize = 8;
 const LONGEST_RUN: usize = 3;
@@ -34,7 +35,10 @@ pub fn render_history(history: &History, options: &RenderOptions, out: &mut dyn 
         let gaps = if sheet.is_shared() { Vec::new() } else { words::gaps(coverage) };
         gaps.iter().take(3).try_for_each(|gap| sheet.row(&[(DIM, &format!("- {}", words::skipped(gap, 60)))]))?;
     }
-    write_error_rate(&mut sheet, &history.errors)?;
+    write_rate(&mut sheet, "Error lines", &series(history, |step| step.errors))?;
+    write_rate(&mut sheet, "Failed requests", &series(history, failed_requests))?;
+    // A proxy's line for a failed request is often an error line too.
+    let errors = series(history, |step| step.errors.max(failed_requests(step)));
     let is_note = |entry: &Entry| entry.kind == EntryKind::Note;
     let notes = history.entries.iter().filter(|entry| is_note(entry)).count();
     let hides_notes = notes > MOST_NOTES && !options.verbose;
@@ -49,9 +53,9 @@ pub fn render_history(history: &History, options: &RenderOptions, out: &mut dyn 
         sheet.row(&[(BOLD, &heading(day[0]))])?;
         for run in day.chunk_by(|a, b| a.kind == EntryKind::Scaling && b.kind == a.kind) {
             let shown = if options.verbose || run.len() <= LONGEST_RUN + 1 { run.len() } else { LONGEST_RUN };
-            run[..shown].iter().try_for_each(|entry| write_entry(&mut sheet, entry, &history.errors))?;
+            run[..shown].iter().try_for_each(|entry| write_entry(&mut sheet, entry, &errors, coverage))?;
             if shown < run.len() {
-                let margin = padded("", TIME_COLUMNS) + &bar_at(None, &history.errors);
+                let margin = padded("", TIME_COLUMNS) + &bar_at(None, &errors);
                 sheet.row(&[(PLAIN, &margin), (DIM, &format!("scaled    and {} more (-v)", run.len() - shown))])?;
             }
         }
@@ -71,20 +75,29 @@ pub fn render_history(history: &History, options: &RenderOptions, out: &mut dyn 
     sheet.finish()
 }
 
+fn failed_requests(step: &Activity) -> u64 {
+    step.failed_requests.unwrap_or(0)
+}
+
+fn series(history: &History, count: fn(&Activity) -> u64) -> Vec<Bucket> {
+    history.activity.iter().map(|it| Bucket { start: it.start, seconds: it.seconds, count: count(it) }).collect()
+}
+
 fn peak(errors: &[Bucket]) -> Option<&Bucket> {
     errors.iter().rev().filter(|bucket| bucket.count > 0).max_by_key(|bucket| bucket.count)
 }
 
-fn write_error_rate(sheet: &mut Sheet<'_>, errors: &[Bucket]) -> io::Result<()> {
+fn write_rate(sheet: &mut Sheet<'_>, name: &str, errors: &[Bucket]) -> io::Result<()> {
     let (Some(peak), [first, .., last]) = (peak(errors), errors) else { return Ok(()) };
     let height = |bucket: &Bucket| (bucket.count * HEIGHTS.len() as u64).div_ceil(peak.count) as usize;
     let bar: String = errors.iter().map(|it| height(it).checked_sub(1).map_or('·', |it| HEIGHTS[it])).collect();
     let clock = |time: Timestamp| time.format("%H:%M:%S");
     let most = format!("most at {}: {} in {}", clock(peak.start), number(peak.count), duration(peak.seconds));
     sheet.row(&[])?;
-    sheet.row(&[(DIM, "Errors  "), (YELLOW, &bar)])?;
+    sheet.row(&[(BOLD, name), (DIM, " · "), (DIM, &most)])?;
+    sheet.row(&[(YELLOW, &bar)])?;
     let axis = padded(&clock(first.start), errors.len().saturating_sub(8).max(12)) + &clock(last.start);
-    sheet.row(&[(DIM, "        "), (DIM, &axis), (DIM, "  "), (DIM, &most)])
+    sheet.row(&[(DIM, &axis)])
 }
 
 /// The rate of errors at a time, against the highest.
@@ -110,7 +123,7 @@ fn word(kind: EntryKind) -> (Style, &'static str) {
     }
 }
 
-fn write_entry(sheet: &mut Sheet<'_>, entry: &Entry, errors: &[Bucket]) -> io::Result<()> {
+fn write_entry(sheet: &mut Sheet<'_>, entry: &Entry, errors: &[Bucket], coverage: &Coverage) -> io::Result<()> {
     let when = match (entry.time, entry.age_seconds) {
         (Some(time), _) => time.format(if entry.is_estimate { "~%H:%M" } else { "%H:%M:%S" }),
         (None, Some(age)) => format!("-{}", duration(age)),
@@ -119,13 +132,15 @@ fn write_entry(sheet: &mut Sheet<'_>, entry: &Entry, errors: &[Bucket]) -> io::R
     let (style, word) = word(entry.kind);
     let subject = entry.subject.as_ref().map(words::subject);
     let more = if entry.count > 1 { format!(" and {} more", entry.count - 1) } else { String::new() };
+    let untimed = entry.rollout.clone().map(|rollout| Rollout { time: None, age_seconds: None, ..rollout });
+    let rollout = untimed.map(|it| rollout::in_words(&it, Clock::dated(coverage), CHANGES_NAMED));
     let (what, detail) = match (&entry.incident, subject) {
         (Some(incident), subject) => {
             (format!("#{} {}", incident.number, entry.text), subject.map(|it| format!("  {it}{more}")))
         }
         (None, subject) => {
             let subject = subject.map(|it| format!("{it}: ")).unwrap_or_default();
-            (subject + &entry.text, Some(more))
+            (rollout.unwrap_or(subject + &entry.text), Some(more))
         }
     };
     sheet.row(&[
