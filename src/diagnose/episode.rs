@@ -19,6 +19,8 @@ pub(super) struct Episode {
     pub seconds: Option<u64>,
     /// The usual time between its hits, or between its bursts if they have a period.
     pub pause: u64,
+    /// Its bursts come at any time, so none is ever due.
+    is_irregular: bool,
     /// No part of it reaches its signature's threshold.
     pub is_below_threshold: bool,
     /// Nor does any part of an earlier episode.
@@ -66,6 +68,7 @@ impl Episode {
             hits: hits(episode),
             seconds: Some(seconds(episode)),
             pause: period.unwrap_or_else(|| usual_gap(&Vec::from_iter(gaps(last_burst)))),
+            is_irregular: period.is_some_and(|period| !is_regular(&between_bursts, period)),
             is_below_threshold: !split(counted, THRESHOLD_GAP).any(reaches),
             was_always_brief: !split(buckets, THRESHOLD_GAP).any(reaches),
         }
@@ -87,12 +90,13 @@ impl Episode {
         });
         let pause = seconds.unwrap_or(0) / hits.saturating_sub(1).max(1);
         let was_always_brief = is_below_threshold;
-        let whole = Self { began: None, hits, seconds, pause, is_below_threshold, was_always_brief };
+        let whole = Self { hits, seconds, is_below_threshold, was_always_brief, ..Self::default() };
         if pause <= LONGEST_PERIOD {
-            return whole;
+            // A longer mean comes of quiet hours between runs, and does not say when the next hit is due.
+            return Self { pause: pause.min(EVENT_UPDATE_SECONDS), ..whole };
         }
         // An event that counts a few hits over days sums up separate episodes.
-        Self { began: span.map(|span| span.last), hits: 1, seconds: Some(0), pause: 0, ..whole }
+        Self { began: span.map(|span| span.last), hits: 1, seconds: Some(0), ..whole }
     }
 
     pub fn is_repeating(&self) -> bool {
@@ -106,7 +110,7 @@ impl Episode {
 
     /// How long after its last hit the next one is overdue.
     pub fn overdue_after(&self) -> u64 {
-        self.pause.saturating_mul(PAUSES_ON_SCHEDULE)
+        if self.is_irregular { BURST_GAP } else { self.pause.saturating_mul(PAUSES_ON_SCHEDULE) }
     }
 
     /// How much quiet shows that it is over.
@@ -128,6 +132,13 @@ fn usual_gap(gaps: &[u64]) -> u64 {
     let mut sorted = gaps.to_vec();
     sorted.sort_unstable();
     sorted.get(sorted.len() / 2).zip(gaps.last()).map_or(0, |(median, last)| (last / 2).max(*median))
+}
+
+/// Whether the latest gaps are nearly all about the period, or grow as those of a back-off do.
+fn is_regular(gaps: &[u64], period: u64) -> bool {
+    let latest = &gaps[gaps.len().saturating_sub(2 * BURSTS_FOR_PERIOD)..];
+    let strays = latest.iter().filter(|&&gap| 2 * gap < period || 2 * gap > 3 * period).count();
+    latest.is_sorted() || strays <= latest.len() / BURSTS_FOR_PERIOD
 }
 
 fn hits(buckets: &[Bucket<u64>]) -> u64 {
@@ -160,6 +171,13 @@ mod tests {
         let episode = last_episode([0, 1, 300, 301, 600, 601, 900, 901]);
         assert_eq!((episode.began, episode.pause), (Some(Timestamp(0)), 299));
         assert!(!episode.is_below_threshold);
+    }
+
+    #[test]
+    fn bursts_at_odd_times_are_never_due() {
+        let overdue_after = |seconds: [i64; 6]| last_episode(seconds).overdue_after();
+        assert_eq!(overdue_after([0, 600, 1200, 1800, 2400, 3000]), 1200);
+        assert_eq!(overdue_after([0, 1500, 1650, 2250, 2400, 3900]), BURST_GAP);
     }
 
     #[test]

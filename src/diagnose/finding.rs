@@ -194,7 +194,7 @@ impl<'a> Finding<'a> {
 
 /// The layout of the bundle or a complete list of pods tells. Length never does.
 fn is_in_snapshot(hits: &HitGroup, parties: &Parties, case: Case<'_>) -> bool {
-    if case.scanned.sources.in_snapshot(hits.section.source) {
+    if case.is_dump || case.scanned.sources.in_snapshot(hits.section.source) {
         return true;
     }
     let is_listed = |object: &ObjectRef| case.cluster.is_snapshot(object.namespace.as_deref());

@@ -12,7 +12,7 @@ use super::{Case, Finding, onset};
 use crate::model::Location;
 use crate::model::report::{Confidence, Severity, Status};
 use crate::signature::schema::Kind;
-use crate::signature::{Database, SignatureId};
+use crate::signature::{Database, ReasonId, SignatureId};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Link {
@@ -126,18 +126,22 @@ impl Links {
 fn promote_notes(findings: &mut [Finding<'_>], links: &Links) {
     for link in links.folded.iter().flatten() {
         let (cause, symptom) = (&findings[link.cause], &findings[link.symptom]);
+        let is_own_state = symptom.parties.about.is_some() && symptom.workload() == cause.workload();
+        let is_failure_of_another =
+            symptom.is_open() && !is_own_state && symptom.signature.severity > Severity::Warning;
         let is_borne_out = match cause.verdict.note {
             None => false,
+            // Two notes can bear each other out, as a Service at zero replicas and a few calls to it that time out.
+            Some(Note::Suspicion) if symptom.verdict.note == Some(Note::NoEffect) => is_failure_of_another,
             Some(_) if symptom.is_note() => false,
             // Only by what names the very same thing, as when a pod crashes naming the host that one lookup missed.
             Some(Note::Blip) => {
                 cause.signature.kind.specificity() > 1 && matches!(link.relation, Relation::Value { .. })
             }
-            Some(Note::NoEffect) => symptom.is_open() && link.relation != Relation::Cluster,
-            Some(Note::Suspicion) => {
-                let is_own_state = symptom.parties.about.is_some() && symptom.workload() == cause.workload();
-                symptom.is_open() && !is_own_state && symptom.signature.severity > Severity::Warning
+            Some(Note::NoEffect) => {
+                symptom.is_open() && (link.relation != Relation::Cluster || cause.verdict.status == Status::Ongoing)
             }
+            Some(Note::Suspicion) => is_failure_of_another,
         };
         if is_borne_out {
             let verdict = match cause.verdict.status {
@@ -153,8 +157,8 @@ fn promote_notes(findings: &mut [Finding<'_>], links: &Links) {
     }
 }
 
-/// Findings with one signature can have the same effects, unless only some were logged as fatal.
-type Role = (SignatureId, bool);
+/// Findings can have the same causes and effects if they agree in signature and reason, and in being logged as fatal.
+type Role = (SignatureId, Option<ReasonId>, bool);
 
 /// Where to look for the causes of a symptom, so that 100,000 failing pods are not each compared with all the others.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -178,7 +182,7 @@ fn candidates(findings: &[Finding<'_>], case: Case<'_>) -> Vec<Link> {
     let mut open_first: Vec<_> = (0..findings.len()).collect();
     open_first.sort_by_key(|&index| (!findings[index].is_open(), findings[index].is_note()));
     for index in open_first {
-        let role = (findings[index].id, findings[index].hits.is_fatal);
+        let role = (findings[index].id, findings[index].reason, findings[index].hits.is_fatal);
         by_role.entry(role).or_default().push(index);
         for place in places(index) {
             let there = by_place.entry((role, place)).or_default();
@@ -207,7 +211,7 @@ fn candidates(findings: &[Finding<'_>], case: Case<'_>) -> Vec<Link> {
 
 /// What the findings of one role must share with a symptom of some signature to be its cause, each with the number of effects in between.
 fn shares<'a>(
-    (cause_id, is_fatal): Role,
+    (cause_id, _, is_fatal): Role,
     causes: &[usize],
     like: &Finding<'_>,
     findings: &[Finding<'_>],
@@ -216,7 +220,9 @@ fn shares<'a>(
     let (cause, symptom, symptom_id) = (&database.signatures[cause_id], like.signature, like.id);
     let declared = database.consequences(cause_id).links.iter();
     let mut shares: Vec<_> = declared
-        .filter(|link| link.target == symptom.id || symptom.is.contains(&link.target))
+        .filter(|link| {
+            link.target == symptom.id || database.effects_of(symptom_id, like.reason).any(|is| *is == link.target)
+        })
         .flat_map(|link| link.shares.iter().map(|share| (Share::Declared(share), link.distance)))
         .collect();
     if cause_id == symptom_id {
@@ -269,6 +275,11 @@ fn candidate(
         .filter_map(|&(share, distance)| Some((relations.between(cause, symptom, share)?, Reverse(distance))))
         .filter(|(relation, _)| onset::fits(from, is_open(relation), to, relation))
         .max()?;
+    // Sharing a workload says little of unknown lines, unless the known fault goes on with them.
+    let is_concurrent = from.verdict.status == Status::Ongoing || to.span.is_none() || onset::began_together(from, to);
+    if to.is_unexplained() && relation.is_own() && !is_concurrent {
+        return None;
+    }
     // Replicas that fail to reach each other are one fault, not a chain.
     if from.id == to.id && from.workload() == to.workload() {
         return None;

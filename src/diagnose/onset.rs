@@ -65,8 +65,8 @@ pub(super) fn fits(cause: &Finding<'_>, is_open: bool, symptom: &Finding<'_>, re
         return false;
     }
     let is_cluster = *relation == Relation::Cluster;
-    // What passed while a cluster-wide cause went on did not depend on it.
-    if is_cluster && cause.in_snapshot && cause.is_open() && !symptom.is_open() {
+    // What passed elsewhere while a cause went on did not depend on it.
+    if !relation.is_own() && cause.in_snapshot && cause.is_open() && !symptom.is_open() {
         return false;
     }
     let is_excused = cause.signature.kind == Kind::Harmless && is_same_log(cause, symptom);
@@ -98,6 +98,15 @@ pub(super) fn was_outlived(error: &Finding<'_>, exit: &Finding<'_>) -> bool {
         && comes_later
         && !error.hits.is_fatal
         && error.aftermath.after.calm_seconds() >= CALM_SECONDS_AFTER_BLIP
+}
+
+/// Whether one event began when another stopped, and has gone on for longer than the other would take to repeat.
+/// A symptom replaces nothing: `Failed: Error: ImagePullBackOff` outlasts the `Failed` that says why.
+pub(super) fn replaces(new: &Finding<'_>, old: &Finding<'_>) -> bool {
+    let has_taken_over = |(new, old): (Times, Times)| {
+        !is_before(new.first, old.last, CLOCK_SKEW) && is_before(old.last, new.last, EVENT_UPDATE_SECONDS)
+    };
+    new.says_why() && on_one_scale(new, old).is_some_and(has_taken_over)
 }
 
 /// Whether two findings began within minutes of each other.

@@ -32,6 +32,8 @@ pub(super) const CALM_SECONDS: i64 = 10;
 pub(super) const BUSY_SECONDS: i64 = 100;
 /// A blip below its signature's threshold has passed after this many seconds with lines and no error.
 pub(super) const CALM_SECONDS_AFTER_BLIP: i64 = 3;
+/// From this many hits on, a blip must also have been over for as long as it lasted.
+pub(super) const BURST_HITS: u64 = 5;
 /// In a log without times, a healthy pod's hits are from its start if this many lines follow, and twice as many as came before.
 pub(super) const LINES_AFTER_START: u64 = 30;
 
@@ -74,6 +76,13 @@ pub(super) const DYING_SECONDS: u64 = 10;
 /// A symptom is compared with this many findings of one signature for each name that they share. More are replicas.
 pub(super) const MOST_COMPARED: usize = 40;
 
+// One node's network
+
+/// Calls that fail from one node alone point at it once they come from this many workloads, and go to this many hosts.
+/// One of either would be that workload's or that host's own fault.
+pub(super) const CALLERS_ON_ONE_NODE: usize = 2;
+pub(super) const TARGETS_FROM_ONE_NODE: usize = 2;
+
 // Errors that no signature knows
 
 /// Fewer lines of one template are chance.
@@ -87,7 +96,7 @@ pub(super) const SECONDS_BEFORE_SURGE: u64 = 2 * MINUTE;
 /// A surge makes up at least this share of the lines while it lasts. Warnings are cheap, so they need more.
 pub(super) const ERROR_SURGE_SHARE: f64 = 0.02;
 pub(super) const WARNING_SURGE_SHARE: f64 = 0.25;
-/// From this share on, a surge is an effect in itself. A smaller one may be one user's mistakes.
+/// From this share on, a surge is more than possible. A smaller one may be one user's mistakes.
 pub(super) const LARGE_SHARE: f64 = 0.25;
 /// Errors with this share of the lines need no earlier time to stand out against.
 pub(super) const MOST_OF_A_LOG: f64 = 0.5;

@@ -15,6 +15,8 @@ enum Impact {
     NotShown,
     /// Something is down, or a person picked it out.
     Shown,
+    /// Several workloads are down.
+    Spread,
     /// The cluster, or data, is at stake.
     Cluster,
 }
@@ -61,6 +63,7 @@ pub(super) fn sort(groups: &mut [Group], findings: &[Finding<'_>], database: &Da
         let status = if is_open { "open" } else { "recovered" };
         let impact = match impact {
             Impact::NotShown => "no outage shown",
+            Impact::Spread => "several workloads are down",
             Impact::Shown => "something is down",
             Impact::Cluster => "the cluster or data is at stake",
         };
@@ -78,10 +81,8 @@ pub(super) fn sort(groups: &mut [Group], findings: &[Finding<'_>], database: &Da
 
 fn depth(finding: &Finding<'_>, database: &Database) -> Depth {
     let kind = finding.signature.kind;
-    let reason = finding.reason.map(|reason| database.reason_name(finding.id, reason));
-    let is_network = database.reasons.iter().any(|known| Some(&*known.id) == reason && known.family == "network");
     match kind {
-        Kind::Operation | Kind::Fallback if is_network => Depth::FailedConnection,
+        _ if database.is_connection_failure(finding.id, finding.reason) => Depth::FailedConnection,
         _ if finding.says_why() => Depth::Reason,
         Kind::Fallback if finding.hits.is_fatal => Depth::UnknownDeath,
         _ if finding.is_unexplained() => Depth::UnknownError,
@@ -93,10 +94,13 @@ fn impact(group: &Group, findings: &[Finding<'_>]) -> Impact {
     let is_down = |finding: &Finding<'_>| {
         !finding.in_snapshot || finding.is_state() || finding.presence.health == Health::NotReady
     };
-    let mut open = group.all().map(|index| &findings[index]).filter(|finding| finding.is_open());
+    let down = group.all().map(|index| &findings[index]).filter(|finding| finding.is_open() && is_down(finding));
+    let mut unhealthy = down.clone().filter(|finding| finding.is_state()).filter_map(Finding::workload);
+    let is_spread = unhealthy.next().is_some_and(|first| unhealthy.any(|other| !other.may_be(first)));
     match group.severity {
         Severity::Critical => Impact::Cluster,
-        Severity::Error if open.any(is_down) => Impact::Shown,
+        Severity::Error if is_spread && findings[group.members[0]].signature.kind != Kind::Symptom => Impact::Spread,
+        Severity::Error if down.count() > 0 => Impact::Shown,
         _ => Impact::NotShown,
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::parties::Parties;
-use super::{Case, Finding};
+use super::{Case, Finding, onset};
 use crate::evidence::{HitGroup, Span, Topic};
 use crate::matching::Recovers;
-use crate::model::Timestamp;
+use crate::model::report::Status;
+use crate::model::{RecordKind, Timestamp};
 
 struct Recovery<'a> {
     hits: &'a HitGroup,
@@ -44,6 +45,26 @@ impl<'a> Recoveries<'a> {
             .filter(|recovery| recovery.is_about(finding) && recovery.comes_after(finding))
             .map(|recovery| recovery.first_after(finding))
             .min()
+    }
+}
+
+/// When the scheduler, say, gives a new message for a pod and drops the old one, what the old one said is over.
+pub(super) fn end_replaced_events(findings: &mut [Finding<'_>]) {
+    let mut by_kind = BTreeMap::<_, Vec<usize>>::new();
+    for (index, finding) in findings.iter().enumerate().filter(|(_, it)| it.hits.kind == RecordKind::Event) {
+        let reason = finding.samples.first().and_then(|sample| sample.text.split_once(": ")).map(|(reason, _)| reason);
+        if let Some(kind) = finding.parties.about.clone().zip(reason) {
+            by_kind.entry(kind).or_default().push(index);
+        }
+    }
+    for alike in by_kind.into_values() {
+        let is_replaced = |&old: &usize| alike.iter().any(|&new| onset::replaces(&findings[new], &findings[old]));
+        for old in Vec::from_iter(alike.iter().copied().filter(is_replaced)) {
+            let verdict = &mut findings[old].verdict;
+            if verdict.status != Status::Recovered {
+                (verdict.status, verdict.because) = (Status::Recovered, Some("later events say otherwise".to_owned()));
+            }
+        }
     }
 }
 

@@ -164,7 +164,14 @@ impl<'a> Relations<'a> {
 
     fn call(&self, cause: usize, symptom: usize) -> Option<Relation> {
         let (from, to) = (&self.findings[cause], &self.findings[symptom]);
-        let pairs = to.targets.iter().flat_map(|target| self.objects[cause].iter().map(move |object| (target, object)));
+        // The API server is not down because it logs that a webhook is.
+        let is_subject = |object: &&ObjectRef| {
+            from.parties.named.as_ref().is_none_or(|it| is_workload(it) || it == *object || it.is("Node"))
+        };
+        let pairs = to
+            .targets
+            .iter()
+            .flat_map(|target| self.objects[cause].iter().filter(is_subject).map(move |object| (target, object)));
         let calls = pairs.filter(|(target, object)| is_same(object, &target.object)).map(|(target, object)| {
             let is_stated = !target.is_guess && object.kind == target.object.kind;
             Relation::Calls { is_stated, name: target.object.name.clone() }

@@ -1,12 +1,13 @@
 //! Decides whether each finding goes on or is over, and whether it is an incident or only a note.
 
+use super::aftermath::Aftermath;
 use super::finding::{Note, Verdict};
 use super::policy::*;
 use super::recovery::Recoveries;
 use super::{Case, Finding, present};
 use crate::cluster::{Cluster, Health};
 use crate::model::RecordKind;
-use crate::model::report::{Severity, Status};
+use crate::model::report::{Confidence, Severity, Status};
 use crate::signature::schema::Kind;
 
 pub(super) fn assign(findings: &mut [Finding<'_>], recoveries: &Recoveries<'_>, case: Case<'_>) {
@@ -187,7 +188,9 @@ fn has_passed(finding: &Finding<'_>, case: Case<'_>) -> bool {
         return is_collected || is_replaced || (finding.in_snapshot && finding.hits.age.is_some());
     }
     // A burst has passed once it has been over for as long as it lasted.
-    let is_over_after = |quiet: u64| !episode.is_repeating() || Some(quiet) >= episode.seconds.min(Some(QUIET_SECONDS));
+    let is_over_after = |quiet: u64| {
+        episode.hits < BURST_HITS || quiet >= episode.seconds.unwrap_or(0).clamp(CLOCK_SKEW, QUIET_SECONDS)
+    };
     if is_replaced {
         return true;
     }
@@ -222,19 +225,26 @@ fn has_effect(finding: &Finding<'_>, status: Status) -> bool {
     if is_unhealthy && (status == Status::Ongoing || !finding.is_log()) {
         return true;
     }
+    let is_current = reaches_capture(finding).unwrap_or(finding.aftermath.lines_after < LINES_AFTER_START);
     if let Some(measurement) = finding.measurement {
-        return measurement.is_effect;
+        // Controllers and node agents log errors in bulk while they work well.
+        let is_application = finding.pod().is_some() && finding.values("unconfirmed").next().is_none();
+        let is_failing_work = is_application && is_current && signature.severity > Severity::Warning;
+        return measurement.is_effect || (is_failing_work && measurement.confidence > Confidence::Possible);
     }
-    // `when_ready` has found that it flaps, or was just killed.
+    // `when_ready` has found that it flaps, or was just killed. One failed probe is how many a pod starts.
     if presence.health == Health::Ready && !finding.is_log() && consequences.unsettles {
-        return true;
+        return signature.kind == Kind::Cause || episode.is_persistent();
     }
     if signature.severity == Severity::Warning || episode.is_below_threshold {
         return false;
     }
-    let is_last_word = finding.aftermath.after.calm_seconds() < CALM_SECONDS_AFTER_BLIP;
-    let has_died = finding.exits() && presence.health != Health::Ready && !finding.hits.origin.previous && is_last_word;
-    let is_current = reaches_capture(finding).unwrap_or(finding.aftermath.lines_after < LINES_AFTER_START);
+    let Aftermath { seconds, after, lines_after, .. } = finding.aftermath;
+    let is_last_word =
+        if seconds.is_some() { after.calm_seconds() } else { lines_after as i64 } < CALM_SECONDS_AFTER_BLIP;
+    let may_be_dead =
+        presence.health != Health::Ready && finding.parties.witness.is_some() && !finding.hits.origin.previous;
+    let has_died = finding.exits() && may_be_dead && is_last_word;
     let is_decisive = finding.says_why() && signature.kind != Kind::Fallback && is_last_word;
     let has_sick_target = matches!(presence.target, Some((_, Health::NotReady)));
     has_died

@@ -118,6 +118,10 @@ impl Logs {
         self.0.get(&start)
     }
 
+    pub fn has_command_output(&self) -> bool {
+        self.0.values().any(|section| section.is_command_output)
+    }
+
     pub fn get(&self, start: Location, writer: &Origin) -> Option<&Log> {
         self.section(start)?.by_writer.get(writer)
     }

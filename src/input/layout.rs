@@ -120,6 +120,12 @@ pub(super) fn is_collected(path: &str, head: &[u8], neighbours: &Neighbours) -> 
         || node(folders, file).is_some()
 }
 
+/// Whether the file is all that `minikube logs` printed, which starts with this heading.
+pub(super) fn is_whole_node(head: &[u8]) -> bool {
+    let start = head.iter().position(|byte| !b"* \r\n".contains(byte)).unwrap_or(0);
+    head[start..].starts_with(b"==> Audit <==")
+}
+
 fn of_pod(namespace: Option<&str>, pod: Option<&str>, container: Option<&str>, previous: bool) -> Origin {
     let [namespace, pod, container] = [namespace, pod, container].map(|name| name.map(str::to_owned));
     Origin { namespace, pod, container, previous, ..Origin::default() }

@@ -82,7 +82,8 @@ impl Item {
             origin,
             modified: self.modified,
             structured: !self.named && relevance::is_structured(&self.path, head),
-            in_snapshot: !is_chosen && layout::is_collected(&self.path, head, neighbours),
+            in_snapshot: layout::is_whole_node(head)
+                || (!is_chosen && layout::is_collected(&self.path, head, neighbours)),
             ..SourceInfo::default()
         }
     }

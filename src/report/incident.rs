@@ -22,7 +22,7 @@ const TIMELINE_BUCKETS: u64 = 30;
 /// For the title and summary together.
 const LONGEST_HEADLINE: usize = 360;
 /// Values that only serve templates.
-const UNREPORTED: [&str; 4] = ["kind", "object", "owner", "subject_count"];
+const UNREPORTED: [&str; 5] = ["kind", "object", "owner", "subject_count", "unconfirmed"];
 
 impl Builder<'_> {
     fn findings(&self, indices: impl IntoIterator<Item = usize>) -> Vec<&Finding<'_>> {

@@ -59,7 +59,7 @@ pub(crate) fn build(
 ) -> Report {
     let database = &index.database;
     let timeline = scanned.timeline(presentation.now);
-    let case = Case { database, scanned, cluster: &scanned.cluster, timeline: &timeline };
+    let case = Case::new(database, scanned, &timeline);
     let measured = diagnose::measure(case, index, baseline, presentation.redactor);
     let mut diagnosis = diagnose::diagnose(case, &measured, &|finding| ignore::covering(finding, presentation));
     let ignores = ignore::apply(&mut diagnosis, presentation);

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use super::schema::{Advice, Because, Effect, File, Peer, Reason, Signature, ValueRule};
+use super::schema::{Advice, Because, Effect, File, Kind, Peer, Reason, Signature, ValueRule};
 
 /// An index into [`Database::signatures`].
 pub(crate) type SignatureId = usize;
@@ -155,6 +155,21 @@ impl Database {
             ReasonId::Own(index) => &self.signatures[signature].because[index].reason,
             ReasonId::Common(index) => &self.reasons[index].id,
         }
+    }
+
+    /// Whether a hit says only that a connection could not be made or kept.
+    pub fn is_connection_failure(&self, signature: SignatureId, reason: Option<ReasonId>) -> bool {
+        let name = reason.map(|reason| self.reason_name(signature, reason));
+        matches!(self.signatures[signature].kind, Kind::Operation | Kind::Fallback)
+            && self.reasons.iter().any(|common| Some(&*common.id) == name && common.family == "network")
+    }
+
+    /// The effects that a hit is: its signature's, and its reason's.
+    pub fn effects_of(&self, signature: SignatureId, reason: Option<ReasonId>) -> impl Iterator<Item = &String> {
+        let name = reason.map(|reason| self.reason_name(signature, reason));
+        let signature = &self.signatures[signature];
+        let own = signature.because.iter().filter(move |own| Some(&*own.reason) == name);
+        signature.is.iter().chain(own.flat_map(|own| &own.is))
     }
 
     pub fn consequences(&self, signature: SignatureId) -> &Consequences {

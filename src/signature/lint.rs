@@ -166,7 +166,8 @@ impl<'a> Lint<'a> {
         let families = database.reasons.iter().map(|reason| reason.family.as_str());
         let targets = signature.causes.iter().filter_map(|link| link.split('@').next());
         let common = signature.because.iter().filter(|own| own.patterns.is_empty() || own.says.is_empty());
-        self.names("effect", signature.is.iter().map(String::as_str), &effects);
+        let is = signature.is.iter().chain(signature.because.iter().flat_map(|own| &own.is));
+        self.names("effect", is.map(String::as_str), &effects);
         self.names("effect or id", targets, &[&effects[..], &ids].concat());
         self.names("id", signature.supersedes.iter().map(String::as_str), &ids);
         self.names("common reason", common.map(|own| own.reason.as_str()), &reasons);

@@ -145,6 +145,8 @@ pub(crate) struct Because {
     #[serde(rename = "match")]
     pub patterns: Vec<Pattern>,
     pub says: String,
+    /// Effects that a hit is only when it has this reason.
+    pub is: Vec<String>,
     pub steps: Vec<Step>,
 }
 

@@ -129,7 +129,7 @@ fn unexplained_templates_are_compared_too() {
     let after = log("courier 23 lost parcel 9120", 5, 600) + &log(rising, 20, 600) + &log(new, 1, 600);
     let (code, report) = compare(&before, &after);
     let changes: Vec<_> = report.unexplained.iter().map(|it| (it.count, it.change.unwrap())).collect();
-    assert_eq!((code, changes), (0, vec![(1, Change::New), (20, Change::Worse), (5, Change::Same)]));
+    assert_eq!((code, changes), (1, vec![(1, Change::New), (20, Change::Worse), (5, Change::Same)]));
 }
 
 #[test]

@@ -118,13 +118,13 @@ fn a_pod_that_has_been_replaced_may_fail_its_probes() {
 fn a_refusal_is_over_once_a_later_pod_is_ready() {
     let refusal = |age| {
         format!(
-            "LAST SEEN   TYPE      REASON         OBJECT                       MESSAGE\n\
-            {age}         Warning   FailedCreate   replicaset/cart-5b8d7c9f64   Error creating: pods \"cart-\" is \
+            "LAST SEEN           TYPE      REASON         OBJECT                       MESSAGE\n\
+            {age:20}Warning   FailedCreate   replicaset/cart-5b8d7c9f64   Error creating: pods \"cart-\" is \
             forbidden: error looking up service account shop/cart: serviceaccount \"cart\" not found\n"
         )
     };
     assert_eq!(open(&[("deployments.txt", ""), ("events.txt", &refusal("10m"))]), NONE);
-    assert_eq!(open(&[("deployments.txt", ""), ("events.txt", &refusal("20s"))]).len(), 1);
+    assert_eq!(open(&[("deployments.txt", ""), ("events.txt", &refusal("20s (x9 over 2m)"))]).len(), 1);
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn dump(is_ready: bool, log: &str, captured: u32) -> Report {
         format!("==== START logs for container {name} ====\n{log}==== END logs for container {name} ====\n")
     };
     let clock = part(&format!("clock of pod shop/{WEB}"), &lines([captured], SERVED));
-    scan(format!("$ kubectl cluster-info dump\n{list}\n{}{clock}", part(&format!("app of pod shop/{WEB}"), log)))
+    scan(format!("{list}\n{}{clock}", part(&format!("app of pod shop/{WEB}"), log)))
 }
 
 #[test]

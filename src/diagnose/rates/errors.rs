@@ -169,7 +169,7 @@ impl Judge<'_> {
             },
             window: Some(window),
             confidence: if share >= LARGE_SHARE { Confidence::Likely } else { Confidence::Possible },
-            is_effect: share >= LARGE_SHARE,
+            is_effect: false,
         })
     }
 
@@ -181,11 +181,10 @@ impl Judge<'_> {
         let records = logs.map(|log| log.records).sum::<u64>();
         let has_times = Slot::sum(&slots).is_some_and(|timed| 2 * timed.lines >= records);
         let share = if has_times { usual_share(&slots) } else { count as f64 / records.max(1) as f64 };
-        (share >= MOST_OF_A_LOG).then(|| Reason {
+        (share >= MOST_OF_A_LOG && self.kinds[0].count() > 1).then(|| Reason {
             words: format!("share={:.0}%", 100.0 * share.min(1.0)),
             window: None,
             confidence: Confidence::Likely,
-            // Many controllers log nothing at all but the odd error.
             is_effect: false,
         })
     }
@@ -235,8 +234,9 @@ fn measurement(fact: &str, kind: &Kind<'_>, log: LogKey<'_>, redactor: Redactor)
     let template = xxhash_rust::xxh3::xxh3_64(kind.template.as_bytes()) as u32;
     // Masked first, since a secret that has been cut may no longer be recognised.
     let error = quote(&Redactor { anonymize: false, ..redactor }.text(&sample.text));
+    let writer = [&log.1.namespace, &log.1.pod].map(|name| name.as_deref().unwrap_or_default()).join("/");
     Measurement {
-        fact: format!("fact {fact}\ttemplate_id={template:08x}\terror={error}"),
+        fact: format!("fact {fact}\twriter={writer}\ttemplate_id={template:08x}\terror={error}"),
         section: log.0,
         sample,
         count: 0,

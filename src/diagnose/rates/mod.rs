@@ -1,6 +1,7 @@
-//! Faults that show in how often something is logged, and not in any one line.
+//! Faults that show in how often or where something is logged, and not in any one line.
 
 mod errors;
+mod nodes;
 mod requests;
 mod surge;
 
@@ -47,6 +48,7 @@ pub(crate) fn measure(
 ) -> Vec<(HitGroup, Measurement)> {
     let mut measurements = errors::measure(case, baseline, redactor);
     measurements.extend(requests::measure(case));
+    measurements.extend(nodes::measure(case));
     let (mut matcher, mut verdict) = (Matcher::new(index), Verdict::default());
     let with_hits = |measurement: Measurement| {
         let Measurement { fact, section, sample, count, .. } = &measurement;
