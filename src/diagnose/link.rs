@@ -290,7 +290,10 @@ fn candidate(
         _ => 2,
     };
     // A symptom of a symptom still needs a cause that says why, if there is one.
-    let specificity = if from.is_unexplained() { 1 } else { from.signature.kind.specificity() };
+    // One client's failed connection does not say why the whole cluster has trouble.
+    let is_remote =
+        relation == Relation::Cluster && relations.case.database.is_connection_failure(from.id, from.reason);
+    let specificity = if is_remote || from.is_unexplained() { 1 } else { from.signature.kind.specificity() };
     let rank = (
         to.is_open() && !from.is_open(),
         Reverse(closeness + 2 * u8::from(specificity > 1)),

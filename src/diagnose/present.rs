@@ -41,7 +41,11 @@ fn subject_health(finding: &Finding<'_>, ago: Option<u64>, cluster: &Cluster) ->
                 return Some((workload.clone(), Health::NotReady));
             }
             // Its absence may be the very fault, as with a webhook's Service.
-            (Health::Gone, _) if parties.named.as_ref() == Some(object) && parties.about.is_none() => continue,
+            (Health::Gone, _)
+                if parties.named.as_ref() == Some(object) && parties.about.is_none() && !object.is("Namespace") =>
+            {
+                continue;
+            }
             // A pod that logs up to the capture came after the list.
             (Health::Gone, _) if is_witness && ago <= Some(QUIET_SECONDS) => return None,
             // A container that is up is not why its pod is unready: a sibling or the node is.

@@ -73,7 +73,7 @@ impl Relation {
 
 pub(super) struct Relations<'a> {
     findings: &'a [Finding<'a>],
-    case: Case<'a>,
+    pub case: Case<'a>,
     /// What each finding is about, under all its names.
     objects: Vec<Vec<ObjectRef>>,
     /// The workloads with open findings in each source.

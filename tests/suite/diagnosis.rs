@@ -1,4 +1,4 @@
-//! Properties of correlation: what must, and must not, change a diagnosis.
+//! Properties of links: what must, and must not, change a diagnosis.
 
 use std::fs;
 

@@ -56,6 +56,7 @@ pub(super) fn measure(case: Case<'_>) -> Option<Measurement> {
         is_effect: true,
         is_unexplained: false,
         requests: None,
+        counted: None,
     })
 }
 
