@@ -57,7 +57,7 @@ kind: Service
 metadata: {name: cart, namespace: shop}
 spec:
   selector: {app: cart}
-  ports: [{port: 80, targetPort: 7007}]
+  ports: [{port: 7070, targetPort: 7007}]
 status: {}
 ---
 apiVersion: v1
