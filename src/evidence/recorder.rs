@@ -178,8 +178,9 @@ impl<'a> Recorder<'a> {
     }
 
     fn add_if_warning(&mut self, record: &Record, values: &Values) {
-        if record.level == Some(Level::Warning) && record.kind == RecordKind::Log && self.scope.includes(record, values)
-        {
+        let is_warning = record.level == Some(Level::Warning) && record.kind == RecordKind::Log;
+        // Many servers log each 4xx as a warning, so a scanner would make a flood of them.
+        if is_warning && self.scope.includes(record, values) && access::read(&record.text).is_none() {
             masking::mask(&record.text, &mut self.template);
             let sample = || Sample::new(record, 0..0, None, self.redactor);
             self.tally.warnings.add(&self.template, record, Some(self.start), sample);
@@ -190,7 +191,9 @@ impl<'a> Recorder<'a> {
         let redactor = self.redactor;
         let sample = || Sample::new(record, 0..0, None, redactor);
         masking::mask(&record.text, &mut self.template);
-        let section = (record.kind == RecordKind::Log).then_some(self.start);
+        // Failed requests are judged by their share of all requests, and not as an unknown error too.
+        let is_failed_request = access::read(&record.text).is_some_and(|it| it.outcome() == access::Outcome::Failed);
+        let section = (record.kind == RecordKind::Log && !is_failed_request).then_some(self.start);
         self.tally.templates.add(&self.template, record, section, sample);
         if let Some(log) = self.log_of(record) {
             log.last_unexplained = Some(sample());

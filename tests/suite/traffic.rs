@@ -141,6 +141,20 @@ fn grpc_codes_count_as_statuses() {
 }
 
 #[test]
+fn a_request_that_is_logged_as_an_error_or_a_warning_is_judged_as_a_request() {
+    let line = |n, level, path, status| {
+        format!("ts=2026-03-01T{}Z level={level} msg=done method=GET path={path} status={status}\n", clock(n))
+    };
+    let served = |n| line(n, "info", "/tides", 200);
+    only(
+        &scan(log(400, |n| if n < 250 { served(n) } else { line(n, "error", "/tides", 500) })),
+        "server-requests-failing",
+    );
+    let scanned = log(400, |n| served(n) + &line(n, "warn", "/.env", 404).repeat(usize::from(n >= 250)));
+    assert_eq!(ids(&scan(scanned)), [""; 0]);
+}
+
+#[test]
 fn envoys_flags_give_the_reason_and_its_signatures_keep_their_ids() {
     let json = |n| {
         let fields = r#""response_code":503,"response_flags":"UO","path":"/quote","upstream_cluster":"tides""#;
