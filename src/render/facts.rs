@@ -28,12 +28,12 @@ pub(super) fn when(incident: &Incident, clock: Clock) -> String {
             let span = clock.span(onset(incident), incident.last_seen, assumed);
             (span.map(|span| span + &length), "may still be going on")
         }
-        Status::Recovered => (clock.seen(incident), "over now"),
+        Status::Recovered => (clock.seen(incident), "recovered"),
     };
     let mut when = times.map_or_else(|| status.to_owned(), |times| format!("{times}, {status}"));
     when += &match &incident.status_because {
         // "It is the present state" would only say it again.
-        Some(because) if incident.status == Status::Ongoing && because.starts_with("it is ") => {
+        Some(because) if incident.status == Status::Ongoing && because.starts_with("it ") => {
             " at the end of the input".to_owned()
         }
         Some(because) => format!(": {because}"),

@@ -112,7 +112,7 @@ pub(super) fn extent(coverage: &Coverage) -> Vec<String> {
 
 /// With nothing open, what that rests on.
 pub(super) fn checked(report: &Report) -> Option<String> {
-    const KINDS_NAMED: usize = 5;
+    const FIRST_NAMED: [&str; 6] = ["Pod", "Node", "Deployment", "StatefulSet", "DaemonSet", "Service"];
     let coverage = &report.coverage;
     if coverage.lines == 0 || report.incidents.iter().any(Incident::is_open) {
         return None;
@@ -122,8 +122,10 @@ pub(super) fn checked(report: &Report) -> Option<String> {
     if kinds.is_empty() {
         return Some(format!("{lines}. The input has no objects, so the state of pods and nodes was not checked"));
     }
-    kinds.sort_by_key(|(kind, count)| (!["Pod", "Node"].contains(&kind.as_str()), std::cmp::Reverse(**count)));
-    let (named, others) = kinds.split_at(kinds.len().min(KINDS_NAMED));
+    kinds.sort_by_key(|(kind, count)| {
+        (FIRST_NAMED.iter().take_while(|first| *first != kind).count(), std::cmp::Reverse(**count))
+    });
+    let (named, others) = kinds.split_at(kinds.len().min(FIRST_NAMED.len()));
     let others = (!others.is_empty()).then(|| counted(total(others.iter().map(|(_, n)| **n)), "other object"));
     let objects: Vec<_> = named.iter().map(|(kind, count)| counted(**count, kind)).chain(others).collect();
     Some(format!("{lines}, and the state of {}", objects.join(", ")))
