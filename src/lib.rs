@@ -23,6 +23,7 @@ mod kubectl;
 mod logs;
 mod matching;
 mod model;
+mod os;
 mod parse;
 mod redact;
 mod render;

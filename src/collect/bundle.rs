@@ -21,10 +21,7 @@ pub(super) struct Bundle {
 
 impl Bundle {
     pub fn new() -> Result<Self> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.prefix("logtriage-").tempdir().context("cannot make a temporary folder")?;
+        let folder = crate::os::private_folder().context("cannot make a temporary folder")?;
         Ok(Self { folder, skipped: Mutex::default() })
     }
 

@@ -18,20 +18,8 @@ const OUTSIDE: &str = "a link that does not lead to anything under the roots";
 pub(super) struct FileId(u64);
 
 impl FileId {
-    #[cfg(unix)]
-    fn place(_path: &Path, metadata: &Metadata) -> [u64; 2] {
-        use std::os::unix::fs::MetadataExt;
-        [metadata.dev(), metadata.ino()]
-    }
-
-    #[cfg(not(unix))]
-    fn place(path: &Path, _metadata: &Metadata) -> [u64; 2] {
-        let real = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        [0, xxh3_64(real.as_os_str().as_encoded_bytes())]
-    }
-
     pub fn of(path: &Path, metadata: &Metadata) -> Self {
-        let [device, inode] = Self::place(path, metadata);
+        let [device, inode] = crate::os::file_place(path, metadata);
         let age = metadata.created().ok().and_then(|born| born.duration_since(std::time::UNIX_EPOCH).ok());
         let parts = [device, inode, age.map_or(0, |age| age.as_nanos() as u64)];
         Self(xxh3_64(parts.map(u64::to_le_bytes).as_flattened()))

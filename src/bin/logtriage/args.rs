@@ -308,10 +308,11 @@ pub enum Color {
     Never,
 }
 
-/// The program's arguments. Under the name `kubectl-triage` they are those of `logtriage cluster`.
+/// The program's arguments. Under a name such as `kubectl-logtriage` they are those of `logtriage cluster`.
 pub fn command_line() -> Vec<OsString> {
     let mut words: Vec<_> = std::env::args_os().collect();
-    let is_plugin = words.first().and_then(|program| Path::new(program).file_stem()) == Some("kubectl-triage".as_ref());
+    let name = words.first().and_then(|program| Path::new(program).file_name()?.to_str());
+    let is_plugin = name.is_some_and(|name| name.starts_with("kubectl-"));
     if is_plugin && !words.get(1).is_some_and(|word| word == "--version" || word == "-V") {
         words.splice(..1, ["logtriage".into(), "cluster".into()]);
     }
