@@ -10,6 +10,7 @@ use super::graph::Graph;
 use super::inventory::add_clue;
 use super::lists::{self, Lists};
 use super::pods::PodIndex;
+use super::rollout::Releases;
 use super::services::{HostIndex, LabelIndex};
 use super::sightings::{self, Namespaces};
 use super::{Basis, Clue, Health, Inventory, Known, Object, Scope};
@@ -32,6 +33,7 @@ pub(crate) struct Cluster {
     pub(super) labels: LabelIndex,
     pub(super) hosts: HostIndex,
     pub(super) graph: Graph,
+    pub(super) releases: Releases,
     newest: Option<Stamp>,
 }
 
@@ -40,7 +42,8 @@ impl Cluster {
     pub fn new(inventory: &Inventory) -> Self {
         let inferred = Namespaces::new(inventory);
         let objects = sightings::combine_all(inventory, &inferred);
-        let mut cluster = Self { objects, newest: inventory.newest, ..Self::default() };
+        let mut cluster =
+            Self { objects, newest: inventory.newest, releases: inventory.releases.clone(), ..Self::default() };
         for (place, known) in cluster.objects.iter().enumerate() {
             cluster.by_name.entry(known.id.name.clone()).or_default().push(place);
             cluster.namespaces.extend(known.id.namespace.clone());

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::rollout::{ReleaseRevision, Releases};
 use super::{Listing, Object};
 use crate::model::{ObjectRef, Stamp};
 
@@ -39,6 +40,7 @@ pub(crate) struct Inventory {
     pub(super) listings: BTreeSet<Listing>,
     /// Of the sources that hold a listing.
     pub(super) paths: BTreeMap<u32, String>,
+    pub(super) releases: Releases,
     pub newest: Option<Stamp>,
 }
 
@@ -52,6 +54,10 @@ impl Inventory {
             Some(known) => Arc::make_mut(known).update(Arc::unwrap_or_clone(object)),
             None => drop(self.sightings.insert(key, object)),
         }
+    }
+
+    pub fn add_release(&mut self, namespace: Option<String>, name: Option<String>, revision: ReleaseRevision) {
+        self.releases.entry((namespace, name)).or_default().insert(revision);
     }
 
     pub fn add_listing(&mut self, listing: Listing) {
@@ -94,6 +100,9 @@ impl Inventory {
         for (id, clues) in later.clues {
             let known = self.clues.entry(id).or_default();
             clues.into_iter().for_each(|clue| add_clue(known, clue));
+        }
+        for (release, history) in later.releases {
+            self.releases.entry(release).or_default().extend(history);
         }
         self.listings.extend(later.listings);
         self.paths.extend(later.paths);

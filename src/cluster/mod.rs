@@ -17,6 +17,7 @@ mod outline;
 pub(crate) mod pod_spec;
 mod pods;
 pub(crate) mod printed;
+pub(crate) mod rollout;
 pub(crate) mod selector;
 mod services;
 mod sightings;

@@ -12,6 +12,8 @@ pub(crate) struct Printed {
     entries: Vec<(String, String)>,
     /// Of a described pod or template.
     pub containers: Vec<Container>,
+    /// The lines from `Pod Template:` to its end, with their indentation.
+    pub template: Vec<(usize, String)>,
     /// The lines after `API Version`, which only a kind with no describer of its own has, with their indentation.
     pub outline: Vec<(usize, String)>,
 }

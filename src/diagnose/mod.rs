@@ -14,12 +14,14 @@ mod rates;
 mod reason;
 mod recovery;
 mod relation;
+mod rollout;
 mod status;
 mod values;
 
 pub(crate) use finding::Finding;
 pub(crate) use group::{Branch, Group};
 pub(crate) use rates::{Measurement, measure};
+pub(crate) use rollout::{Blame, Change, Changes, Tie};
 
 use crate::cluster::Cluster;
 use crate::evidence::{HitGroup, Scanned, Timeline};

@@ -83,6 +83,21 @@ pub(super) const MOST_COMPARED: usize = 40;
 pub(super) const CALLERS_ON_ONE_NODE: usize = 2;
 pub(super) const TARGETS_FROM_ONE_NODE: usize = 2;
 
+// Rollouts
+
+/// Yesterday's deploy is still news to whoever is paged. An older one is blamed only while it is stuck half way.
+pub(super) const RECENT_ROLLOUT: u64 = 24 * 60 * MINUTE;
+/// Trouble begins with a rollout if it shows within this long: pods are replaced in turn, and each pulls and starts.
+pub(super) const TROUBLE_AFTER_ROLLOUT: u64 = 15 * MINUTE;
+/// Where nothing shows when a pod began to fail, its rollout is blamed only while it is this new.
+pub(super) const FRESH_ROLLOUT: u64 = 60 * MINUTE;
+/// Trouble that seems to begin this long before a rollout may still be its doing: tables round ages to a minute.
+pub(super) const ROLLOUT_LEAD: u64 = MINUTE;
+/// A fault of more workloads than this is the cluster's, whatever was rolled out.
+pub(super) const MOST_SUSPECTS: usize = 20;
+/// Helm dates an upgrade before its hooks run, and by default waits this long for them.
+pub(super) const HELM_HOOKS: u64 = 5 * MINUTE;
+
 // Errors that no signature knows
 
 /// Fewer lines of one template are chance.

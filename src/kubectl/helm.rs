@@ -3,10 +3,11 @@
 use super::context::Context;
 use super::text::{Held, join_parts, key_value, owned};
 use super::{Block, Output, Step, TextLine};
+use crate::cluster::rollout::ReleaseRevision;
 use crate::logs::clock;
 use crate::model::{Level, Location, Origin, Record, RecordKind, Stamp};
 
-/// A release's latest revision.
+/// One revision of a release.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Release {
     pub name: Option<String>,
@@ -14,6 +15,8 @@ pub(super) struct Release {
     pub status: String,
     pub description: String,
     pub revision: Option<u64>,
+    pub chart: Option<String>,
+    pub app_version: Option<String>,
     pub updated: Option<Stamp>,
     pub at: Location,
 }
@@ -37,7 +40,22 @@ pub(super) fn status_named(word: &str) -> Option<&'static str> {
 }
 
 impl Release {
+    /// Adds it to its release's history.
+    pub fn keep(&self, context: &Context, out: &mut dyn Output) {
+        let Self { name, namespace, status, description, revision, chart, app_version, updated, .. } = self.clone();
+        if let Some(number) = revision {
+            let revision = ReleaseRevision { number, chart, app_version, description, status, updated };
+            out.inventory().add_release(
+                namespace.or(context.namespace.clone()),
+                name.or(context.release.clone()),
+                revision,
+            );
+        }
+    }
+
+    /// For the latest revision.
     pub fn emit(self, context: &Context, out: &mut dyn Output) {
+        self.keep(context, out);
         let mut text = join_parts(&["helm release", &self.status, &self.description]);
         if let Some(revision) = self.revision {
             text.push_str(&format!("\trevision={revision}"));

@@ -33,6 +33,7 @@ const KINDS: &[(&str, &str, bool)] = &[
     ("StatefulSet", "sts", true),
     ("DaemonSet", "ds", true),
     ("ReplicationController", "rc", true),
+    ("ControllerRevision", "", true),
     ("Job", "", true),
     ("CronJob", "cj", true),
     ("Service", "svc", true),

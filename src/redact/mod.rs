@@ -11,6 +11,7 @@ mod escapes;
 mod fields;
 mod names;
 mod random;
+pub(crate) mod settings;
 mod shapes;
 mod syntax;
 #[cfg(test)]
@@ -24,7 +25,7 @@ use names::Kind;
 use syntax::Word;
 
 /// What stands for a secret.
-const MASK: &str = "[REDACTED]";
+pub(crate) const MASK: &str = "[REDACTED]";
 /// One replacement can uncover another, so passes repeat until nothing changes.
 const MAX_PASSES: usize = 6;
 /// JSON in a message in a JSON log line in a store's reply is four deep.

@@ -6,7 +6,7 @@ use super::coverage::assumed;
 use super::remediation::{Advisor, Lists};
 use super::summary::{MOST_ROWS, listing, lists, sentence, shortened};
 use super::{Builder, impact};
-use crate::diagnose::{Branch, Finding, Group};
+use crate::diagnose::{Blame, Branch, Finding, Group};
 use crate::evidence::Span;
 use crate::matching::Values;
 use crate::model::object::COMPONENT;
@@ -22,7 +22,7 @@ const TIMELINE_BUCKETS: u64 = 30;
 /// For the title and summary together.
 const LONGEST_HEADLINE: usize = 360;
 /// Values that only serve templates.
-const UNREPORTED: [&str; 5] = ["kind", "object", "owner", "subject_count", "unconfirmed"];
+const UNREPORTED: [&str; 7] = ["good_revision", "kind", "object", "owner", "rollout", "subject_count", "unconfirmed"];
 
 impl Builder<'_> {
     fn findings(&self, indices: impl IntoIterator<Item = usize>) -> Vec<&Finding<'_>> {
@@ -49,13 +49,15 @@ impl Builder<'_> {
         let subjects = subjects.unwrap_or_else(|| self.subjects(&symptoms));
         let last_error = self.last_error(&speaking);
         let mut rows = self.rows(&speaking, &symptoms);
+        let blame = self.changes.blame(group, &self.diagnosis.findings);
         for row in &mut rows {
+            blame.add_to(row);
             row.add("subject_count", &subjects.len().to_string());
             row.add_some("last_error", last_error.as_ref().map(|error| shortened(&error.text, 160)).as_deref());
         }
         let mut values = lists(&rows);
         let summary = self.summary(lead, wording.as_ref(), &rows);
-        let remediation = self.remediation(group, wording.as_ref(), &rows, &values);
+        let remediation = self.remediation(group, wording.as_ref(), &rows, &values, &blame);
 
         let mut evidence = self.samples(&speaking);
         let quotes_last_error = template::slots(&signature.summary).iter().any(|(slot, _)| slot.name == "last_error");
@@ -95,7 +97,10 @@ impl Builder<'_> {
             confidence: group.confidence,
             ranked_by: group.ranked_by.clone(),
             impact: impact::impact(current.iter().copied().filter(is_affected), &self.scanned.cluster),
-            rollout: None,
+            rollout: match &blame {
+                Blame::Tied(ties) => ties.first().map(|&(change, tie)| self.rollout(change, Some(tie))),
+                _ => None,
+            },
             subject_count: subjects.len() as u64,
             subjects_at_least: members.iter().any(|finding| finding.hits.is_overflow),
             subjects: subjects.into_iter().take(MOST_SUBJECTS).collect(),
@@ -138,8 +143,15 @@ impl Builder<'_> {
         sentence(&format!("{}{says}", signature.summary), &values, listing(rows), room)
     }
 
-    /// Its own steps, and then those of its open symptoms that are a way out.
-    fn remediation(&self, group: &Group, wording: Option<&Because>, rows: &[Values], lists: &Lists) -> Vec<Step> {
+    /// The way back from its rollout, its own steps, and then those of its open symptoms that are a way out.
+    fn remediation(
+        &self,
+        group: &Group,
+        wording: Option<&Because>,
+        rows: &[Values],
+        lists: &Lists,
+        blame: &Blame<'_>,
+    ) -> Vec<Step> {
         let lead = &self.diagnosis.findings[group.members[0]];
         let section = self.scanned.tally.logs.section(lead.hits.section);
         let typed_context = section.and_then(|section| Some(self.redact(section.origin.context.as_ref()?)));
@@ -155,12 +167,19 @@ impl Builder<'_> {
             kubeconfig: self.presentation.kubeconfig,
         };
         let mut steps = advisor.steps(lead.signature, wording);
+        // An incident about a Helm release itself has its own way back.
+        if let Blame::Tied(ties) = blame
+            && lead.subject().is_some()
+        {
+            self.add_undo(ties, &advisor, &mut steps);
+        }
         for branch in group.symptoms.iter().filter(|branch| branch.status != Status::Recovered) {
             let mut speaking = self.speaking(&branch.members);
             // Rolling back a caller does nothing for what it calls.
             speaking.retain(|symptom| lead.workload().is_none() || symptom.workload() == lead.workload());
             let Some(symptom) = speaking.first() else { continue };
-            let rows = self.rows(&speaking, &[]);
+            let mut rows = self.rows(&speaking, &[]);
+            rows.iter_mut().for_each(|row| blame.add_to(row));
             for step in (Advisor { rows: &rows, lists: &self::lists(&rows), ..advisor }).ways_out(symptom.signature) {
                 let is_given = steps.iter().any(|known| known.command == step.command && known.command.is_some());
                 steps.extend((!is_given).then_some(step));

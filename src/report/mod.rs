@@ -8,6 +8,7 @@ mod impact;
 mod incident;
 mod namespace;
 mod remediation;
+mod rollout;
 mod summary;
 mod surroundings;
 
@@ -16,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use baseline::compare;
 
-use crate::diagnose::{self, Case, Diagnosis, Finding, Group};
+use crate::diagnose::{self, Case, Changes, Diagnosis, Finding, Group};
 use crate::evidence::{Sample, Scanned, Timeline};
 use crate::matching::Index;
 use crate::model::Timestamp;
@@ -47,6 +48,7 @@ struct Builder<'a> {
     scanned: &'a Scanned,
     timeline: &'a Timeline,
     diagnosis: Diagnosis<'a>,
+    changes: Changes<'a>,
     presentation: Presentation<'a>,
 }
 
@@ -63,7 +65,8 @@ pub(crate) fn build(
     let measured = diagnose::measure(case, index, baseline, presentation.redactor);
     let mut diagnosis = diagnose::diagnose(case, &measured, &|finding| ignore::covering(finding, presentation));
     let ignores = ignore::apply(&mut diagnosis, presentation);
-    let builder = Builder { database, scanned, timeline: &timeline, diagnosis, presentation };
+    let builder =
+        Builder { database, scanned, timeline: &timeline, diagnosis, changes: Changes::new(case), presentation };
     let ((listed, unlisted), mut keys) = (builder.listed_and_unlisted(), BTreeSet::new());
     let (notes, incidents): (Vec<_>, Vec<_>) = listed.into_iter().partition(|group| group.is_note);
     let templates = scanned.tally.templates.clustered().into_iter();
@@ -71,7 +74,7 @@ pub(crate) fn build(
         schema: SCHEMA,
         incidents: builder.incidents(&incidents, &mut keys),
         notes: builder.incidents(&notes, &mut keys),
-        rollouts: Vec::new(),
+        rollouts: builder.recent_rollouts(),
         harmless: builder.harmless(),
         unexplained: templates
             .enumerate()

@@ -47,6 +47,11 @@ impl Advisor<'_> {
         steps.filter(|step| step.way_out && self.applies(step)).map(|step| self.fill(step)).collect()
     }
 
+    /// Fills a command that is not a signature's.
+    pub fn command(&self, command: &str, row: &Values) -> String {
+        Advisor { lists: &Lists::new(), ..*self }.commands(command, &[row])
+    }
+
     fn add(&self, steps: &[schema::Step], of_reason: &[schema::Step], depth: usize, out: &mut Vec<Step>) {
         for step in steps.iter().filter(|step| depth <= DEEPEST_ADVICE && self.applies(step)) {
             match step.include.as_deref() {

@@ -24,6 +24,8 @@ const GIVEN_VALUES: &[&str] = &[
     "from_pod",
     "from_namespace",
     "release",
+    "good_revision",
+    "rollout",
     "host",
     "port",
     "peer",

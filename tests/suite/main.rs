@@ -18,6 +18,7 @@ mod packaging;
 mod pastes;
 mod redaction;
 mod released;
+mod rollouts;
 mod samples;
 mod scope;
 mod settings;

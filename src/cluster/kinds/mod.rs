@@ -13,6 +13,7 @@ pub(crate) mod network_policy;
 pub(crate) mod node;
 pub(crate) mod pod;
 pub(crate) mod quota;
+pub(crate) mod revision;
 pub(crate) mod route;
 pub(crate) mod service;
 pub(crate) mod storage_class;
@@ -120,6 +121,7 @@ kinds! {
     node::Node,
     pod::Pod,
     quota::Quota,
+    revision::Revision,
     route::Route,
     service::Service,
     storage_class::StorageClass,

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::revision::Revision;
 use super::volume::{Storage, access_modes};
 use super::{Format, Fuller, Typed};
 use crate::cluster::fields::Fields;
@@ -9,6 +10,7 @@ use crate::cluster::graph::Edge;
 use crate::cluster::pod_spec::PodSpec;
 use crate::cluster::printed::{Printed, fraction};
 use crate::cluster::{Cluster, Known, Labels};
+use crate::model::Timestamp;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Workload {
@@ -21,6 +23,9 @@ pub(crate) struct Workload {
     pub updated: Option<u64>,
     /// A StatefulSet's, by name.
     pub claim_templates: Option<Vec<(String, Storage)>>,
+    pub revision: Box<Revision>,
+    /// When a Deployment's rollout last moved on, or ended.
+    pub progressed: Option<Timestamp>,
 }
 
 impl Workload {
@@ -32,7 +37,13 @@ impl Workload {
         // A status leaves out the counts that are zero.
         let has_status = status.as_object().is_some_and(|fields| !fields.is_empty());
         let wanted = spec.number("replicas").or(status.number("desiredNumberScheduled")).filter(|_| has_status);
+        // Only a ReplicaSet's template is compared with others, and it has none of these.
+        let is_replica_set = !["strategy", "updateStrategy", "backoffLimit"].iter().any(|key| spec.has(key));
+        let progress = status.list("conditions").iter().find(|condition| condition.text("type") == "Progressing");
+        let progressed = progress.and_then(|condition| condition.text("lastUpdateTime").parse::<Timestamp>().ok());
         Self {
+            revision: Box::new(Revision::from_document(item, template.filter(|_| is_replica_set))),
+            progressed,
             template: template.map(|template| Box::new(PodSpec::from_document(template.at("spec")))),
             pod_labels: template.map(|template| template.at("metadata").map("labels")),
             wanted,
@@ -59,6 +70,8 @@ impl Workload {
             }
         }
         Self {
+            revision: Box::new(Revision::from_description(lines)),
+            progressed: None,
             template: PodSpec::from_description(lines).map(Box::new),
             pod_labels: lines.labels("Pod Template Labels"),
             wanted: count("desired").or(lines.number("Desired Number of Nodes Scheduled")),
@@ -79,7 +92,8 @@ impl Typed for Workload {
             Format::Row(row) => {
                 let counted = row.number("READY").or(row.number("AVAILABLE")).zip(row.number("DESIRED"));
                 let (ready, wanted) = row.get("READY").and_then(fraction).or(counted).unzip();
-                Self { wanted, ready, updated: row.number("UP-TO-DATE"), ..Self::default() }
+                let revision = Box::new(Revision::from_row(row));
+                Self { wanted, ready, updated: row.number("UP-TO-DATE"), revision, ..Self::default() }
             }
         }
     }
@@ -92,6 +106,8 @@ impl Typed for Workload {
             ready: later.ready.or(self.ready),
             updated: later.updated.or(self.updated),
             claim_templates: fuller.pick(self.claim_templates, later.claim_templates),
+            revision: Box::new(self.revision.merge(*later.revision, fuller)),
+            progressed: later.progressed.max(self.progressed),
         }
     }
 

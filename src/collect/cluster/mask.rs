@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use super::json::text;
-use super::settings::{self, MASK};
-use crate::redact::Redactor;
+use crate::redact::{MASK, Redactor, settings};
 
 /// The starts of the annotations that are kept. The rest go: kubectl's last-applied one repeats the environment, and so
 /// do those of other deploy tools. Flux marks its objects with labels.
@@ -40,8 +39,6 @@ const IDENTIFIERS: [&str; 11] = [
 ];
 /// Maps from a setting's name to its value: of a CSI volume, a StorageClass and a FlexVolume.
 const SETTINGS: [&str; 3] = ["volumeAttributes", "parameters", "options"];
-/// How many earlier arguments can show that one is a secret, as `redis-cli -h db -p 6379 -a` does.
-const ARGUMENTS_BEFORE: usize = 12;
 
 pub(super) struct Masker {
     redactor: Option<Redactor>,
@@ -120,27 +117,13 @@ impl Masker {
     fn command_line(&mut self, redactor: Redactor, fields: &mut Map<String, Value>) {
         let lists = ["command", "args"].into_iter().filter_map(|key| fields.get(key)?.as_array());
         let words: Vec<_> = lists.flatten().map(|word| text(word).to_owned()).collect();
-        let masked = self.arguments.entry(words).or_insert_with_key(|words| mask_arguments(redactor, words));
+        let masked = self.arguments.entry(words).or_insert_with_key(|words| settings::mask_arguments(redactor, words));
         let mut masked = masked.iter();
         for key in ["command", "args"] {
             let words = fields.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten();
             words.zip(&mut masked).for_each(|(word, masked)| *word = masked.as_str().into());
         }
     }
-}
-
-fn mask_arguments(redactor: Redactor, words: &[String]) -> Vec<String> {
-    let mask = |(index, word): (usize, &String)| {
-        let before = &words[index.saturating_sub(ARGUMENTS_BEFORE)..index];
-        let alone = redactor.text(word);
-        let in_context = redactor.text(&format!("{} {word}", before.join(" "))).into_owned();
-        let follows_secret_flag = before.last().is_some_and(|flag| settings::is_secret_flag(flag));
-        if (follows_secret_flag && !word.starts_with('-')) || !in_context.ends_with(&*alone) {
-            return MASK.to_owned();
-        }
-        settings::mask_assignments(&alone)
-    };
-    words.iter().enumerate().map(mask).collect()
 }
 
 fn prune(value: &mut Value) {

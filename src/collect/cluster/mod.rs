@@ -10,7 +10,6 @@ mod logs;
 mod mask;
 mod options;
 mod session;
-mod settings;
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::Value;

@@ -10,6 +10,7 @@ use crate::cluster::printed::Printed;
 use crate::kubectl::condition::{Condition, is_status};
 use crate::kubectl::state::{ContainerState, Stage, State, is_suspended};
 use crate::kubectl::text::{key_value, labels, owned, word};
+use crate::logs::clock;
 use crate::model::{Location, ObjectRef};
 
 /// Keys that only one kind has.
@@ -76,6 +77,7 @@ pub(super) struct Sheet {
     pub state: State,
     pub place: Place,
     pub in_template: bool,
+    is_past_template: bool,
     /// Of the containers that are being listed.
     role: Role,
     /// Every key outside the containers and the status, with the lines under it.
@@ -102,14 +104,20 @@ impl Sheet {
 
     /// Files the lines that follow under `key`.
     pub fn start_key(&mut self, key: &str, value: &str) {
-        self.key = if self.in_template && key == "Labels" { "Pod Template Labels" } else { key }.to_owned();
+        let is_repeated = self.in_template && matches!(key, "Labels" | "Annotations");
+        self.key = if is_repeated { format!("Pod Template {key}") } else { key.to_owned() };
         self.printed.push(&self.key, value);
     }
 
-    /// Keeps a line, if the description is of a kind that kubectl prints field by field.
+    /// Keeps a line, if it is of a pod template, or of a kind that kubectl prints field by field.
     pub fn outline(&mut self, indent: usize, text: &str) {
         if !self.printed.outline.is_empty() || text.starts_with("API Version:") {
             self.printed.outline.push((indent, text.to_owned()));
+        }
+        let template = &mut self.printed.template;
+        self.is_past_template |= template.first().is_some_and(|(margin, _)| indent <= *margin);
+        if self.in_template && !self.is_past_template {
+            template.push((indent, text.to_owned()));
         }
     }
 
@@ -136,6 +144,9 @@ impl Sheet {
         // Its `Health:` and `Sync:` each have a `Status:`, which only the outline tells apart.
         if let Some(health) = document.at("status").at("health").scalar("status") {
             self.state.phase = health;
+        }
+        if self.state.kind.as_deref() == Some("ControllerRevision") {
+            self.state.object.created = clock::iso(document.at("metadata").text("creationTimestamp")).map(|it| it.0);
         }
         self.state.read(Format::Description(&self.printed));
         self.state

@@ -5,12 +5,16 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::{is_inventory, is_skipped};
+use super::{exceptions_under, is_inventory, is_skipped};
 
 /// Builds a value as serde_json does, but passes over the large and secret keys.
 #[derive(Clone, Copy, Default)]
 struct Pruned {
     in_status: bool,
+    /// Revisions are compared in all that their templates have.
+    in_template: bool,
+    /// The only keys to keep.
+    only: Option<&'static [&'static str]>,
 }
 
 impl<'de> DeserializeSeed<'de> for Pruned {
@@ -49,10 +53,16 @@ impl<'de> Visitor<'de> for Pruned {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
         while let Some(key) = entries.next_key::<String>()? {
-            if is_skipped(&key) || (self.in_status && is_inventory(&key)) {
+            let is_pruned = !self.in_template && is_skipped(&key);
+            let only = exceptions_under(&key).filter(|_| is_pruned);
+            let is_unwanted = self.only.is_some_and(|wanted| !wanted.contains(&&*key));
+            if (is_pruned && only.is_none()) || is_unwanted || (self.in_status && is_inventory(&key)) {
                 entries.next_value::<IgnoredAny>()?;
-            } else {
-                let value = entries.next_value_seed(Self { in_status: self.in_status || key == "status" })?;
+                continue;
+            }
+            let (in_status, in_template) = (self.in_status || key == "status", self.in_template || key == "template");
+            let value = entries.next_value_seed(Self { in_status, in_template, only })?;
+            if only.is_none() || value.as_object().is_some_and(|kept| !kept.is_empty()) {
                 fields.insert(key, value);
             }
         }

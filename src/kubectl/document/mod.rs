@@ -16,6 +16,7 @@ pub(super) use yaml::YamlReader;
 use super::context::{Context, kind_named};
 use super::{LARGEST_OBJECT, Output};
 use crate::cluster::fields::Fields;
+use crate::cluster::kinds::revision::ANNOTATIONS;
 use crate::cluster::{Form, Listing, Scope};
 use crate::logs::clock;
 use crate::model::{Location, Stamp};
@@ -38,7 +39,7 @@ fn declared_by(list: &Value) -> Option<(String, Option<Scope>)> {
     Some((kind.map(str::to_owned).or_else(|| kind_named(resource))?, scope))
 }
 
-/// Keys whose values are large, secret or both, and are never parsed.
+/// Keys whose values are large, secret or both, and are not parsed outside a pod template.
 fn is_skipped(key: &str) -> bool {
     matches!(
         key,
@@ -62,6 +63,16 @@ fn is_skipped(key: &str) -> bool {
             | "relatedObjects"
             | "lifecycle"
     )
+}
+
+/// Of the keys directly under a skipped one, those that are read after all.
+fn exceptions_under(key: &str) -> Option<&'static [&'static str]> {
+    match key {
+        "annotations" => Some(&ANNOTATIONS),
+        // A ControllerRevision's template.
+        "data" => Some(&["spec"]),
+        _ => None,
+    }
 }
 
 /// Keys within an object's `status` under which a GitOps tool lists all that it manages. They are skipped too.

@@ -34,6 +34,7 @@ fn kind_by_shape(item: &Value) -> Option<&'static str> {
         ("Job", spec.has("template") && spec.has("backoffLimit")),
         ("CronJob", spec.has("jobTemplate")),
         ("ReplicaSet", spec.has("template") && spec.at("selector").has("matchLabels")),
+        ("ControllerRevision", item.has("revision") && item.at("data").has("spec")),
         ("PersistentVolume", spec.has("persistentVolumeReclaimPolicy")),
         ("PersistentVolumeClaim", spec.has("accessModes")),
         ("StorageClass", item.has("provisioner")),

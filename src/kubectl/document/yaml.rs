@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Items, is_inventory, is_skipped, regular_yaml};
+use super::{Items, exceptions_under, is_inventory, is_skipped, regular_yaml};
 use crate::kubectl::context::Context;
 use crate::kubectl::text::{Held, indent, is_camel_case};
 use crate::kubectl::{Block, LARGEST_OBJECT, Output, Step, TextLine};
@@ -31,6 +31,15 @@ enum Nested {
     SkippedTree,
 }
 
+/// A map of which only some keys are read.
+#[derive(Clone, Copy, Debug)]
+struct Sieve {
+    /// Of the map's own key, and of the keys under it.
+    column: usize,
+    inner_column: Option<usize>,
+    wanted: &'static [&'static str],
+}
+
 #[derive(Clone, Debug, Default)]
 pub(in crate::kubectl) struct YamlReader {
     items: Items,
@@ -43,6 +52,9 @@ pub(in crate::kubectl) struct YamlReader {
     item_indent: Option<usize>,
     /// The indentation of a key, and what is under it.
     under: Option<(usize, Nested)>,
+    sieve: Option<Sieve>,
+    /// Of a ReplicaSet or ControllerRevision, whose template is read whole.
+    is_revision: bool,
     in_spec: bool,
     in_status: bool,
     /// It has the outline of a manifest, so none of it is log text.
@@ -200,6 +212,9 @@ impl YamlReader {
         let top = if self.item.is_some() { self.item_indent.unwrap_or(0) + 2 } else { self.margin };
         if key_column <= top || self.root.text.is_empty() && self.item.is_none() {
             self.in_spec = matches!(key, "spec" | "containers");
+            if matches!(key, "apiVersion" | "kind") {
+                self.is_revision = value == "ReplicaSet";
+            }
             self.is_manifest |= self.in_spec
                 || matches!(key, "apiVersion" | "groups" | "alert")
                 || (key == "kind" && is_camel_case(value));
@@ -209,8 +224,22 @@ impl YamlReader {
                 piece.status = Some(piece.text.len());
             }
         }
-        let is_script = self.in_spec && value.starts_with(['|', '>']);
-        if is_skipped(key) || is_script || (self.in_status && is_inventory(key)) {
+        self.sieve.take_if(|sieve| column <= sieve.column);
+        if let Some(sieve) = &mut self.sieve
+            && column <= *sieve.inner_column.get_or_insert(column)
+            && !sieve.wanted.contains(&key)
+        {
+            self.under = Some((column, Nested::SkippedTree));
+            return;
+        }
+        let in_data = self.sieve.is_some_and(|sieve| sieve.column <= top);
+        let in_template = in_data || (self.is_revision && self.in_spec);
+        let is_script = self.in_spec && !in_template && value.starts_with(['|', '>']);
+        let is_sieved = value.is_empty() && !in_template && (key != "data" || key_column <= top);
+        if let Some(wanted) = exceptions_under(key).filter(|_| is_sieved) {
+            (self.sieve, self.under) = (Some(Sieve { column: key_column, inner_column: None, wanted }), None);
+            self.push(line.text);
+        } else if (is_skipped(key) && !in_template) || is_script || (self.in_status && is_inventory(key)) {
             let owner = if key.is_empty() { column } else { key_column };
             self.under = Some((owner, if is_script { Nested::SkippedText } else { Nested::SkippedTree }));
             let kept = line.text.trim_ascii_end().strip_suffix(value).unwrap_or_default();

@@ -115,6 +115,12 @@ impl Table {
             status: status.to_owned(),
             revision: words.get(revision_at)?.parse().ok(),
             updated: clock::dated(&words.get(revision_at + 1..status_at)?.join(" ")).map(|(time, _)| time),
+            chart: words.get(status_at + 1).map(|chart| (*chart).to_owned()),
+            // The column may be blank.
+            app_version: words
+                .get(status_at + 2)
+                .filter(|word| !word.starts_with(char::is_uppercase))
+                .map(|it| (*it).to_owned()),
             at: line.at,
             ..Release::default()
         };
@@ -143,6 +149,7 @@ impl Table {
             Layout::Releases => self.release(line)?.emit(&self.context, out),
             Layout::History => {
                 let release = self.release(line)?;
+                release.keep(&self.context, out);
                 if self.latest.as_ref().is_none_or(|latest| latest.revision <= release.revision) {
                     self.latest = Some(release);
                 }

@@ -18,6 +18,7 @@ const KINDS: &[(&str, &[&str])] = &[
     ("DaemonSet", &["DESIRED", "CURRENT", "READY", "NODE SELECTOR"]),
     ("Deployment", &["UP-TO-DATE", "AVAILABLE"]),
     ("ReplicaSet", &["DESIRED", "CURRENT", "READY"]),
+    ("ControllerRevision", &["CONTROLLER", "REVISION"]),
     ("Job", &["COMPLETIONS"]),
     ("CronJob", &["SCHEDULE", "SUSPEND"]),
     ("Service", &["CLUSTER-IP", "PORT(S)"]),

@@ -3,7 +3,10 @@
 //! A log is masked where it looks secret. Settings are where secrets live, so here only what looks harmless is kept:
 //! words, numbers, paths and hosts, under a name that does not suggest a secret.
 
-pub(super) const MASK: &str = "[REDACTED]";
+use super::{MASK, Redactor};
+
+/// How many earlier arguments can show that one is a secret, as `redis-cli -h db -p 6379 -a` does.
+const ARGUMENTS_BEFORE: usize = 12;
 
 /// Anywhere in a name.
 const SECRET_PARTS: [&str; 17] = [
@@ -57,11 +60,26 @@ fn holds_secret(name: &str) -> bool {
 }
 
 /// Whether the next argument is a secret.
-pub(super) fn is_secret_flag(argument: &str) -> bool {
+fn is_secret_flag(argument: &str) -> bool {
     argument.starts_with('-') && !argument.contains(['=', ' ']) && holds_secret(argument)
 }
 
-pub(super) fn mask(name: &str, value: &str) -> String {
+/// Masks each word of a command line.
+pub(crate) fn mask_arguments(redactor: Redactor, words: &[String]) -> Vec<String> {
+    let mask = |(index, word): (usize, &String)| {
+        let before = &words[index.saturating_sub(ARGUMENTS_BEFORE)..index];
+        let alone = redactor.text(word);
+        let in_context = redactor.text(&format!("{} {word}", before.join(" "))).into_owned();
+        let follows_secret_flag = before.last().is_some_and(|flag| is_secret_flag(flag));
+        if (follows_secret_flag && !word.starts_with('-')) || !in_context.ends_with(&*alone) {
+            return MASK.to_owned();
+        }
+        mask_assignments(&alone)
+    };
+    words.iter().enumerate().map(mask).collect()
+}
+
+pub(crate) fn mask(name: &str, value: &str) -> String {
     if says_nothing(value) {
         return value.to_owned();
     }
@@ -73,7 +91,7 @@ pub(super) fn mask(name: &str, value: &str) -> String {
 }
 
 /// Masks the values in text such as `username=ana,salt=fine`, by their names.
-pub(super) fn mask_assignments(text: &str) -> String {
+pub(crate) fn mask_assignments(text: &str) -> String {
     mask_pieces(text, |name, between, value| between.starts_with('=') && holds_secret(name) && !says_nothing(value))
 }
 
