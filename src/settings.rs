@@ -179,6 +179,8 @@ impl Source<'_> {
             Some("signatures") => "write a list, as in signatures = [\"ops/signatures\"]",
             Some("until") => "write it as 2027-03-01",
             _ if line.contains(['“', '”', '‘', '’']) => "use straight quotes",
+            _ if line.contains('\u{a0}') => "the line has a no-break space; type a plain one",
+            _ if line.starts_with("```") => "remove the Markdown fences",
             _ => "",
         };
         self.problem(at, &message.replace("missing field", "missing key"), hint)

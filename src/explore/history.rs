@@ -132,9 +132,7 @@ fn course(
         entries.push(entry(EntryKind::Relapse, Some(resumed), &incident.title));
     }
     for symptom in &incident.symptoms {
-        let of_symptom = traces.iter().filter(|trace| trace.is_symptom && trace.id == symptom.id);
-        let first = of_symptom.filter_map(|trace| Some(trace.span.as_ref()?.first)).min();
-        let onset = began(EntryKind::Symptom, first, &symptom.title, Some(&symptom.id));
+        let onset = began(EntryKind::Symptom, symptom.first_seen, &symptom.title, Some(&symptom.id));
         entries.push(Entry {
             subject: symptom.subjects.first().cloned(),
             count: symptom.subject_count.max(1),

@@ -537,3 +537,21 @@ fn it_is_a_kubectl_plugin_under_that_name() {
         cluster.command(cluster.path("bin/kubectl-triage")).args(["-n", "shop", "-o", "json"]).output().unwrap();
     assert!(names_the_bad_flag(&report(&output)));
 }
+
+#[test]
+fn the_report_gives_a_command_that_shows_the_lines() {
+    let cluster = Cluster::new();
+    let text = |args: &[&str]| String::from_utf8(cluster.command(BINARY).args(args).output().unwrap().stdout).unwrap();
+    for (args, start) in [
+        (&["cluster", "-n", "shop"][..], "cluster -n shop --show "),
+        (&["cluster", "--save", "a.tar.gz"], "show 1 a.tar.gz"),
+    ] {
+        let report = text(args);
+        let command =
+            report.lines().find_map(|line| line.trim().strip_prefix("More")?.trim().strip_prefix("logtriage "));
+        assert!(command.is_some_and(|command| command.starts_with(start)), "{report}");
+        let lines = text(&command.unwrap().split(' ').collect::<Vec<_>>());
+        assert!(lines.contains(&format!("> {BAD_FLAG}")), "{lines}");
+    }
+    assert!(text(&["cluster", "--timeline"]).contains("container app restarted after Error, exit code 2"));
+}

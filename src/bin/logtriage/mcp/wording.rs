@@ -73,6 +73,7 @@ fn incident(name: String, incident: &Incident, in_full: bool) -> Value {
     value["confidence"] = json!(incident.confidence);
     value["status_because"] = json!(incident.status_because);
     value["impact"] = json!(incident.impact);
+    value["quoted_rollout"] = json!(incident.rollout);
     value["subjects"] = incident.subjects.iter().take(MOST_LISTED).map(subject).collect();
     value["subject_count"] = incident.subject_count.into();
     value["symptoms"] = symptoms.collect();
