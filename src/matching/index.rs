@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::literal_set::Frequencies;
 use super::prefilter::Prefilter;
 use crate::model::{Level, RecordKind};
 use crate::signature::pattern::Pattern;
@@ -48,9 +49,15 @@ impl Index {
         })
     }
 
+    fn new_prefilter(&self) -> Prefilter {
+        let examples = self.database.signatures.iter().filter_map(|signature| signature.examples.first());
+        let sources = self.patterns().map(|(_, pattern)| &pattern.source);
+        Prefilter::new(self.patterns(), &Frequencies::of(examples.chain(sources).map(String::as_str)))
+    }
+
     /// Fills `out` with the patterns that apply to such a record and have all their literals in its text.
     pub(super) fn candidates(&self, text: &Text<'_>, kind: RecordKind, level: Option<Level>, out: &mut Vec<PatternId>) {
-        self.prefilter.get_or_init(|| Prefilter::new(self.patterns())).search(text.folded, out);
+        self.prefilter.get_or_init(|| self.new_prefilter()).search(text.lower, out);
         out.retain(|&id| self.applies(id, kind, level) && self.pattern(id).has_its_literals(text));
     }
 

@@ -1,7 +1,7 @@
 //! Searches for thousands of literals at once.
 //!
 //! It hashes six bytes at every second position. Wherever a literal lies, one such window starts at the first or second
-//! byte of the seven in its middle, so only those two windows of each literal need a closer look.
+//! byte of any seven in it, so only the two windows of each literal's rarest seven bytes need a closer look.
 //!
 //! With Aho-Corasick alone, a whole scan of real application logs took 1.7 times the processor time.
 
@@ -11,7 +11,6 @@ use aho_corasick::AhoCorasick;
 
 const STRIDE: usize = 2;
 const WIDTH: usize = 6;
-const STRETCH: usize = WIDTH + STRIDE - 1;
 /// The filter has `1 << FILTER_BITS` words, which fit the first-level cache. A window clears three bits in one of them.
 const FILTER_BITS: u32 = 13;
 /// Looking the bits up is quicker than shifting them into place.
@@ -26,6 +25,7 @@ static MASKS: [u32; 256] = {
 /// The search checks its bounds once for this many bytes.
 const UNROLLED: usize = 16;
 const BUCKET_BITS: u32 = 14;
+const FREQUENCY_BITS: u32 = 17;
 const NO_PLACE: u32 = u32::MAX;
 
 /// Of the first `WIDTH` bytes of `word`. No two windows share one.
@@ -47,6 +47,42 @@ fn word_at(text: &[u8], at: usize) -> u64 {
     let rest = text.get(at..).unwrap_or_default();
     let padded = || rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
     rest.first_chunk().copied().map_or_else(padded, u64::from_le_bytes)
+}
+
+/// How often each window occurs in a sample of text, by its hash. It stands in for how often logs hold it.
+pub(super) struct Frequencies(Vec<u16>);
+
+impl Frequencies {
+    pub fn of<'a>(sample: impl Iterator<Item = &'a str>) -> Self {
+        let mut counts = vec![0_u16; 1 << FREQUENCY_BITS];
+        for text in sample {
+            for slot in Self::slots(text.as_bytes()) {
+                counts[slot] = counts[slot].saturating_add(1);
+            }
+        }
+        Self(counts)
+    }
+
+    fn slots(text: &[u8]) -> impl Iterator<Item = usize> {
+        let words = text.iter().scan(0, |word: &mut u64, byte| {
+            *word = *word << 8 | u64::from(byte.to_ascii_lowercase());
+            Some(*word)
+        });
+        words.skip(WIDTH - 1).map(|word| top(hash(word), FREQUENCY_BITS))
+    }
+
+    /// The count and start of the rarest stretch of a literal, if it is long enough to have one.
+    fn rarest_stretch(&self, literal: &[u8]) -> Option<(u32, usize)> {
+        let mut counts = Self::slots(literal).map(|slot| u32::from(self.0[slot]));
+        let first = counts.next()?;
+        counts.scan(first, |previous, count| Some(std::mem::replace(previous, count) + count)).zip(0..).min()
+    }
+
+    /// Higher for a literal that more records will hold, and highest for one that needs the slower search.
+    pub fn of_literal(&self, literal: &str) -> usize {
+        self.rarest_stretch(literal.as_bytes())
+            .map_or(usize::MAX, |(count, _)| (count as usize + 1) * 100 / literal.len())
+    }
 }
 
 #[derive(Debug)]
@@ -82,7 +118,7 @@ fn ends(text: &[u8]) -> Option<Ends> {
 
 impl LiteralSet {
     /// Literals are numbered in the order given.
-    pub fn new(literals: &[&str]) -> Self {
+    pub fn new(literals: &[&str], frequencies: &Frequencies) -> Self {
         let mut set = Self {
             text: Vec::new(),
             literals: Vec::with_capacity(literals.len()),
@@ -95,8 +131,8 @@ impl LiteralSet {
         for (number, literal) in literals.iter().map(|literal| literal.as_bytes()).enumerate() {
             set.literals.push(set.text.len()..set.text.len() + literal.len());
             set.text.extend_from_slice(literal);
-            match literal.len().checked_sub(STRETCH).map(|last_start| last_start / 2) {
-                Some(start) => (start..start + STRIDE).for_each(|offset| set.add(number, literal, offset)),
+            match frequencies.rarest_stretch(literal) {
+                Some((_, start)) => (start..start + STRIDE).for_each(|offset| set.add(number, literal, offset)),
                 None => short.push(number),
             }
         }
@@ -165,7 +201,7 @@ mod tests {
     fn literals_of_every_length_are_found_at_every_offset_and_at_the_very_end() {
         let alphabet = "the quick-brown fox";
         let literals: Vec<&str> = (3..=alphabet.len()).map(|length| &alphabet[..length]).collect();
-        let set = LiteralSet::new(&literals);
+        let set = LiteralSet::new(&literals, &Frequencies::of(["the quick"].into_iter()));
         for (number, literal) in literals.iter().enumerate() {
             for padding in 0..2 * UNROLLED {
                 let text = "#".repeat(padding) + literal;

@@ -15,12 +15,12 @@ const FATAL_PREFIX: &str = "fatal exit: ";
 pub(crate) struct Matcher<'a> {
     index: &'a Index,
     candidates: Vec<PatternId>,
-    folded: Vec<u8>,
+    lower: String,
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(index: &'a Index) -> Self {
-        Self { index, candidates: Vec::new(), folded: Vec::new() }
+        Self { index, candidates: Vec::new(), lower: String::new() }
     }
 
     /// Replaces `verdict` with what the signatures say of `record`.
@@ -36,7 +36,7 @@ impl<'a> Matcher<'a> {
     }
 
     fn match_text(&mut self, exact: &str, record: &Record, verdict: &mut Verdict) {
-        let text = Text::new(exact, &mut self.folded);
+        let text = Text::new(exact, &mut self.lower);
         self.index.candidates(&text, record.kind, record.level, &mut self.candidates);
         if !self.candidates.is_empty() {
             verdict.decide(self.index, &self.candidates, &text);

@@ -1,9 +1,9 @@
-//! Picks the few patterns worth trying on a text, by one search for the most telling literals of all of them.
+//! Picks the few patterns worth trying on a text, by one search for the rarest literals of all of them.
 
 use foldhash::HashMap;
 
 use super::index::PatternId;
-use super::literal_set::LiteralSet;
+use super::literal_set::{Frequencies, LiteralSet};
 use crate::signature::pattern::Pattern;
 
 #[derive(Debug)]
@@ -16,22 +16,23 @@ pub(super) struct Prefilter {
 }
 
 impl Prefilter {
-    pub fn new<'a>(patterns: impl Iterator<Item = (PatternId, &'a Pattern)>) -> Self {
+    pub fn new<'a>(patterns: impl Iterator<Item = (PatternId, &'a Pattern)>, frequencies: &Frequencies) -> Self {
         let (mut by_literal, mut always) = (HashMap::<&str, Vec<_>>::default(), Vec::new());
         for (id, pattern) in patterns {
-            match pattern.needs.first() {
+            let commonest = |clause: &&Vec<String>| clause.iter().map(|literal| frequencies.of_literal(literal)).max();
+            match pattern.needs.iter().min_by_key(commonest) {
                 Some(clause) => clause.iter().for_each(|literal| by_literal.entry(literal).or_default().push(id)),
                 None => always.push(id),
             }
         }
         let (literals, by_literal): (Vec<_>, _) = by_literal.into_iter().unzip();
-        Self { literals: LiteralSet::new(&literals), by_literal, always }
+        Self { literals: LiteralSet::new(&literals, frequencies), by_literal, always }
     }
 
     /// Fills `out` with the patterns called for, sorted and each once.
-    pub fn search(&self, folded: &str, out: &mut Vec<PatternId>) {
+    pub fn search(&self, lower: &str, out: &mut Vec<PatternId>) {
         out.clone_from(&self.always);
-        self.literals.search(folded.as_bytes(), &mut |literal| out.extend(&self.by_literal[literal]));
+        self.literals.search(lower.as_bytes(), &mut |literal| out.extend(&self.by_literal[literal]));
         out.sort_unstable();
         out.dedup();
     }

@@ -18,11 +18,12 @@ fn texts(signatures: &Signatures) -> Vec<String> {
 fn every_pattern_that_matches_is_a_candidate() {
     let signatures = Signatures::built_in();
     let (index, texts) = (&*signatures.index, texts(&signatures));
-    let (mut buffer, mut candidates, mut matches) = (Vec::new(), Vec::new(), 0);
+    let (mut buffer, mut candidates, mut matches) = (String::new(), Vec::new(), 0);
     for exact in &texts {
-        index.candidates(&Text::new(exact, &mut buffer), RecordKind::Log, None, &mut candidates);
+        let text = Text::new(exact, &mut buffer);
+        index.candidates(&text, RecordKind::Log, None, &mut candidates);
         for (id, pattern) in index.patterns().filter(|(id, _)| index.applies(*id, RecordKind::Log, None)) {
-            if pattern.is_match(exact) {
+            if pattern.matches(&text) {
                 assert!(candidates.contains(&id), "{} was not tried on {exact}", pattern.source);
                 matches += 1;
             }

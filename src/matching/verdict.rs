@@ -45,8 +45,8 @@ impl Verdict {
             let pattern = index.pattern(candidate);
             match candidate.0 {
                 Owner::Match(id) => {
-                    let vetoes = |veto: &Pattern| veto.has_its_literals(text) && veto.is_match(text.exact);
-                    if pattern.is_match(text.exact) && !database.signatures[id].unless.iter().any(vetoes) {
+                    let vetoes = |veto: &Pattern| veto.has_its_literals(text) && veto.matches(text);
+                    if pattern.matches(text) && !database.signatures[id].unless.iter().any(vetoes) {
                         matches.push((id, pattern));
                     }
                 }
@@ -69,7 +69,7 @@ fn winner(database: &Database, matches: &[Match<'_>]) -> Option<SignatureId> {
         let signature = &database.signatures[id];
         let is_superseded =
             matches.iter().any(|&(other, _)| database.signatures[other].supersedes.contains(&signature.id));
-        (is_superseded, Reverse(signature.kind.specificity()), Reverse(pattern.weight()), &signature.id)
+        (is_superseded, Reverse(signature.kind.specificity()), Reverse(pattern.weight), &signature.id)
     };
     matches.iter().min_by_key(rank).map(|&(id, _)| id)
 }

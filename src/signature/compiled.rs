@@ -2,42 +2,23 @@
 
 use std::ops::Range;
 
-use regex::bytes::{Regex, RegexBuilder};
-
 use super::Text;
 use super::pattern::Pattern;
-
-/// Bounds the states that a regex keeps in each thread. Hundreds of patterns run on a large bundle.
-const DFA_CACHE_SIZE: usize = 256 << 10;
+use super::regex::Regex;
 
 /// A name, and where its value stands.
 pub(crate) type Capture<'a> = (&'a str, Range<usize>);
 
 impl Pattern {
-    fn compile(&self) -> Result<Regex, regex::Error> {
-        RegexBuilder::new(&self.expanded())
-            .unicode(false)
-            .case_insensitive(true)
-            .dot_matches_new_line(true)
-            .multi_line(true)
-            .dfa_size_limit(DFA_CACHE_SIZE)
-            .build()
-    }
-
     /// Loading has refused any pattern that does not compile.
     fn regex(&self) -> Option<&Regex> {
-        self.compiled.get_or_init(|| self.compile().ok().map(Box::new)).as_deref()
+        self.compiled.get_or_init(|| Regex::new(&self.expanded()).ok().map(Box::new)).as_deref()
     }
 
     /// Why it cannot be run, if it cannot.
     pub(super) fn fault(&self) -> Option<String> {
         // Compiling is slow, and a pattern that parses can fail only by its size.
-        self.problem.clone().or_else(|| match self.may_be_huge().then(|| self.compile())?.err()? {
-            regex::Error::CompiledTooBig(limit) => {
-                Some(format!("compiled, it exceeds the size limit of {} MiB", limit >> 20))
-            }
-            error => Some(error.to_string()),
-        })
+        self.problem.clone().or_else(|| self.may_be_huge().then(|| Regex::new(&self.expanded()))?.err())
     }
 
     /// Whether it may have a counted repeat, such as `{99}`, or the flag for Unicode classes.
@@ -53,16 +34,16 @@ impl Pattern {
     }
 
     pub fn is_match(&self, text: &str) -> bool {
-        self.regex().is_some_and(|regex| regex.is_match(text.as_bytes()))
+        self.matches(&Text::new(text, &mut String::new()))
+    }
+
+    pub fn matches(&self, text: &Text<'_>) -> bool {
+        self.regex().is_some_and(|regex| regex.is_match(text))
     }
 
     /// Where it matches. Its named captures are added to `out`.
     pub fn capture<'a>(&'a self, text: &Text<'_>, out: &mut Vec<Capture<'a>>) -> Option<Range<usize>> {
-        let regex = self.has_its_literals(text).then(|| self.regex())??;
-        let groups = regex.captures(text.exact.as_bytes())?;
-        let named = regex.capture_names().zip(groups.iter());
-        out.extend(named.filter_map(|(name, group)| Some((name?, group?.range()))));
-        Some(groups.get_match().range())
+        self.has_its_literals(text).then(|| self.regex())??.capture(text, out)
     }
 }
 
@@ -75,7 +56,7 @@ mod tests {
     use super::*;
 
     fn regexes() -> impl Strategy<Value = String> {
-        let atoms = r#"a ab Bab aba 1 121 - : . \d \w [ab] [^a] " (?-i:Aba) (?u:é) \b ^ $"#;
+        let atoms = r#"a ab Bab aba 1 121 - : . \d \w [ab] [^a] " (?-i:Aba) (?-i:[^a]) (?-i:[A-Z]) (?u:é) \b ^ $"#;
         let counts = ["?", "*", "+", "{0}", "{2}", "{0,2}"];
         let atom = select(atoms.split_whitespace().collect::<Vec<_>>()).prop_map(str::to_owned);
         atom.prop_recursive(3, 12, 4, move |part| {
@@ -96,13 +77,19 @@ mod tests {
         })]
 
         #[test]
-        fn a_text_that_matches_has_the_literals(
-            source in regexes(),
-            texts in prop::collection::vec(prop::collection::vec(select(&["a", "b", "AB", "aba", "1", "121", "-", ":", "é"][..]), 0..30), 20),
+        fn a_pattern_matches_where_the_plain_regex_does(
+            parts in [regexes(), regexes()],
+            texts in prop::collection::vec(prop::collection::vec(select(&["a", "b", "AB", "Aba", "aba", "1", "121", "-", ":", "é"][..]), 0..30), 20),
         ) {
-            let pattern = Pattern::new(&source);
-            for text in texts.iter().map(|pieces| pieces.concat()).filter(|text| pattern.is_match(text)) {
-                prop_assert!(pattern.has_its_literals(&Text::new(&text, &mut Vec::new())), "{source} in {text}");
+            let pattern = Pattern::new(&format!("{}(?P<value>{})", parts[0], parts[1]));
+            let plain = ::regex::bytes::Regex::new(&format!("(?ism-u){}", pattern.expanded())).unwrap();
+            for text in texts.iter().map(|pieces| pieces.concat()) {
+                let mut captures = Vec::new();
+                let span = pattern.capture(&Text::new(&text, &mut String::new()), &mut captures);
+                let expected = plain.captures(text.as_bytes());
+                let value = expected.as_ref().and_then(|groups| Some(("value", groups.name("value")?.range())));
+                prop_assert_eq!(span, expected.map(|groups| groups.get_match().range()), "{} in {}", pattern.source, text);
+                prop_assert_eq!(captures.pop(), value, "{} in {}", pattern.source, text);
             }
         }
     }

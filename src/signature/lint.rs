@@ -219,9 +219,8 @@ impl<'a> Lint<'a> {
         {
             let shortest = pattern.needs.first().and_then(|clause| clause.iter().map(String::len).min());
             if shortest.unwrap_or(0) < SHORTEST_FAST_LITERAL {
-                let hint = format!(
-                    "give each alternative a run of {SHORTEST_FAST_LITERAL} fixed characters, without quotes or : = / \\ < > & #"
-                );
+                let hint =
+                    format!("give each alternative a run of {SHORTEST_FAST_LITERAL} fixed characters, without quotes");
                 self.report(&pattern.source, "the pattern has no usable literal, so it slows every scan", &hint);
             }
         }

@@ -2,7 +2,7 @@
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-/// Folded literals, at least one of which must be present.
+/// Literals in lower case, at least one of which must be present.
 pub(crate) type Clause = Vec<String>;
 
 const MOST_SPELLINGS: usize = 16;
@@ -10,33 +10,32 @@ const SHORTEST_LITERAL: usize = 3;
 /// From this length on, a longer literal is hardly rarer.
 const LONG_ENOUGH: usize = 28;
 
-/// Quotes and separators end a literal. The literals also give a pattern its weight, so a change here can change which
-/// signature wins a record.
-fn is_literal_byte(byte: u8) -> bool {
-    (byte.is_ascii_graphic() || byte == b' ') && !b"\"'`\\/<>&#:=".contains(&byte)
-}
+/// Which bytes a literal may hold. Any other ends it.
+type Alphabet = fn(u8) -> bool;
 
 /// The clauses that all hold for any match, the most telling first.
 pub(crate) fn required_literals(regex: &Hir) -> Vec<Clause> {
-    let folded = |literal: String| literal.bytes().map(fold).map(char::from).collect();
-    clauses(regex).into_iter().map(|clause| clause.into_iter().map(folded).collect()).collect()
+    // A quote in a pattern stands for any quote or none, which would multiply the spellings.
+    clauses(regex, |byte| byte.is_ascii() && byte != b'"')
 }
 
-fn clauses(regex: &Hir) -> Vec<Clause> {
-    let mut walk = Walk::new();
+/// The length of the words that any match holds. A change here can change which signature wins a record.
+pub(crate) fn weight(regex: &Hir) -> usize {
+    let words = clauses(regex, |byte| (byte.is_ascii_graphic() || byte == b' ') && !b"\"'`\\/<>&#:=".contains(&byte));
+    words.iter().map(|clause| clause.iter().map(|literal| literal.trim_end().len()).min().unwrap_or(0)).sum()
+}
+
+fn clauses(regex: &Hir, alphabet: Alphabet) -> Vec<Clause> {
+    let mut walk = Walk { alphabet, run: vec![String::new()], clauses: Vec::new() };
     walk.visit(regex);
     walk.finish()
 }
 
-/// Literals are compared without regard to case, or to which digit is which.
-pub(crate) fn fold(byte: u8) -> u8 {
-    if byte.is_ascii_digit() { b'0' } else { byte.to_ascii_lowercase() }
-}
-
 /// Every text that `regex` matches, if they are few and each can be a literal.
-fn spellings(regex: &Hir) -> Option<Vec<String>> {
+fn spellings(regex: &Hir, alphabet: Alphabet) -> Option<Vec<String>> {
+    let spellings = |part: &Hir| spellings(part, alphabet);
     let text = |bytes: &[u8]| {
-        bytes.iter().all(|&byte| is_literal_byte(byte)).then(|| String::from_utf8_lossy(bytes).to_ascii_lowercase())
+        bytes.iter().all(|&byte| alphabet(byte)).then(|| String::from_utf8_lossy(bytes).to_ascii_lowercase())
     };
     let mut all = match regex.kind() {
         HirKind::Empty | HirKind::Look(_) => vec![String::new()],
@@ -68,15 +67,12 @@ fn joined(heads: &[String], tails: &[String]) -> Option<Vec<String>> {
 
 /// Goes through a sequence, collecting each unbroken run of literal text.
 struct Walk {
+    alphabet: Alphabet,
     run: Vec<String>,
     clauses: Vec<Clause>,
 }
 
 impl Walk {
-    fn new() -> Self {
-        Self { run: vec![String::new()], clauses: Vec::new() }
-    }
-
     fn visit(&mut self, regex: &Hir) {
         match regex.kind() {
             HirKind::Concat(parts) => return parts.iter().for_each(|part| self.visit(part)),
@@ -84,7 +80,7 @@ impl Walk {
             HirKind::Literal(literal) => return literal.0.iter().for_each(|&byte| self.push(byte)),
             _ => {}
         }
-        if let Some(tails) = spellings(regex) {
+        if let Some(tails) = spellings(regex, self.alphabet) {
             self.run = joined(&self.run, &tails).unwrap_or_else(|| {
                 self.end_run();
                 tails
@@ -94,11 +90,11 @@ impl Walk {
         let heads = self.run.clone();
         self.end_run();
         match regex.kind() {
-            HirKind::Repetition(repeat) if repeat.min > 0 => self.clauses.extend(clauses(&repeat.sub)),
+            HirKind::Repetition(repeat) if repeat.min > 0 => self.clauses.extend(clauses(&repeat.sub, self.alphabet)),
             // The parser factors out a common prefix, so each choice carries on from the run before it.
             HirKind::Alternation(choices) => {
                 let best = |choice: &Hir| {
-                    let mut walk = Self { run: heads.clone(), clauses: Vec::new() };
+                    let mut walk = Self { alphabet: self.alphabet, run: heads.clone(), clauses: Vec::new() };
                     walk.visit(choice);
                     walk.finish().into_iter().next()
                 };
@@ -110,7 +106,7 @@ impl Walk {
     }
 
     fn push(&mut self, byte: u8) {
-        if is_literal_byte(byte) {
+        if (self.alphabet)(byte) {
             self.run.iter_mut().for_each(|text| text.push(char::from(byte.to_ascii_lowercase())));
         } else {
             self.end_run();
@@ -118,9 +114,8 @@ impl Walk {
     }
 
     fn end_run(&mut self) {
-        // Joining an error to its message puts a space before it.
         let run = std::mem::replace(&mut self.run, vec![String::new()]);
-        let clause: Clause = run.iter().map(|text| text.trim_start().to_owned()).collect();
+        let clause: Clause = run.iter().map(|text| text.trim_start_matches(' ').to_owned()).collect();
         if clause.iter().all(|literal| literal.trim_end().len() >= SHORTEST_LITERAL) {
             self.clauses.push(minimal(clause));
         }
@@ -158,14 +153,16 @@ mod tests {
     }
 
     #[test]
-    fn runs_end_at_quotes_and_separators() {
-        assert_eq!(needs(r#"Failed to pull image "{image}": not found"#), [["failed to pull image "], ["not found"]]);
+    fn runs_end_at_quotes_and_only_words_have_weight() {
+        let source = r#"Failed to pull image "{image}": not found"#;
+        assert_eq!(needs(source), [["failed to pull image "], [": not found"]]);
+        assert_eq!(Pattern::new(source).weight, "failed to pull image".len() + "not found".len());
     }
 
     #[test]
     fn choices_are_spelled_out() {
         assert_eq!(needs("unauthori[sz]ed user"), [["unauthorised user", "unauthorized user"]]);
-        assert_eq!(needs("lost (quorum.*now|the leader: x)")[0], ["lost quorum", "lost the leader"]);
+        assert_eq!(needs("lost (quorum.*now|the leader: x)")[0], ["lost quorum", "lost the leader: x"]);
     }
 
     #[test]

@@ -7,6 +7,7 @@ pub(crate) mod lint;
 mod literals;
 pub(crate) mod load;
 pub(crate) mod pattern;
+mod regex;
 pub(crate) mod schema;
 pub(crate) mod template;
 mod text;
@@ -17,4 +18,4 @@ pub(crate) use explain::explain;
 pub(crate) use text::Text;
 
 /// What a pattern keeps once it has been used. The build script, which runs none, has its own.
-type Compiled = Option<Box<regex::bytes::Regex>>;
+type Compiled = Option<Box<regex::Regex>>;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Compiled;
-use super::literals::{Clause, required_literals};
+use super::literals::{Clause, required_literals, weight};
 
 /// One word, less a final `.` or `:`.
 const WORD: &str = r#"[^\s"'`,;()\[\]{}]*[^\s"'`,;()\[\]{}.:]"#;
@@ -18,6 +18,8 @@ pub(crate) struct Pattern {
     pub source: String,
     /// Each clause holds a literal that every match contains, the most telling clause first.
     pub needs: Vec<Clause>,
+    /// How much literal text a match must hold, which says how specific the pattern is.
+    pub weight: usize,
     /// Why it is not a valid regex.
     pub problem: Option<String>,
     pub(super) compiled: OnceLock<Compiled>,
@@ -32,7 +34,7 @@ impl Pattern {
         }
         let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
         match parser.parse(&pattern.expanded()) {
-            Ok(parsed) => pattern.needs = required_literals(&parsed),
+            Ok(parsed) => (pattern.needs, pattern.weight) = (required_literals(&parsed), weight(&parsed)),
             Err(error) => {
                 let message = error.to_string();
                 pattern.problem = Some(message.rsplit("error: ").next().unwrap_or_default().to_owned());
@@ -77,11 +79,6 @@ impl Pattern {
             word_capture(rest).or_else(named_group)
         })
     }
-
-    /// How much literal text a match must hold, which says how specific the pattern is.
-    pub fn weight(&self) -> usize {
-        self.needs.iter().map(|clause| clause.iter().map(|literal| literal.trim_end().len()).min().unwrap_or(0)).sum()
-    }
 }
 
 /// The name in a leading `{name}`.
@@ -98,8 +95,8 @@ pub(crate) fn is_value_name(name: &str) -> bool {
 /// TOML holds the source alone; the embedded form holds what was derived from it too.
 impl Serialize for Pattern {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { source, needs, problem, .. } = self;
-        (source, needs, problem).serialize(serializer)
+        let Self { source, needs, weight, problem, .. } = self;
+        (source, needs, weight, problem).serialize(serializer)
     }
 }
 
@@ -108,7 +105,7 @@ impl<'de> Deserialize<'de> for Pattern {
         if deserializer.is_human_readable() {
             return Ok(Self::new(&String::deserialize(deserializer)?));
         }
-        let (source, needs, problem) = Deserialize::deserialize(deserializer)?;
-        Ok(Self { source, needs, problem, compiled: OnceLock::new() })
+        let (source, needs, weight, problem) = Deserialize::deserialize(deserializer)?;
+        Ok(Self { source, needs, weight, problem, compiled: OnceLock::new() })
     }
 }
