@@ -42,6 +42,16 @@ impl Assembler {
         self.is_open && self.part == RecordPart::Block
     }
 
+    /// The first line of the open record.
+    pub fn open_since(&self) -> Option<u64> {
+        self.is_open.then_some(self.record.at.line)
+    }
+
+    /// Whether the next line opens another record even if it continues this one.
+    pub fn is_full(&self) -> bool {
+        self.record.text.len() >= LONGEST_RECORD
+    }
+
     /// Adds a line that has a header.
     pub fn start(&mut self, line: &Decoded, indent: usize, at: Location, section: &Section, sink: &mut dyn Sink) {
         self.open(&line.writer, indent, at, section, sink);
@@ -67,7 +77,7 @@ impl Assembler {
         let is_indented = indent > self.indent && (line.time.is_none() || self.record.time.is_some());
         let part = same_writer.then(|| self.part.continued_by(text, is_indented, self.after_blank, &self.record));
         if let Some(part) = part.flatten() {
-            if self.record.text.len() >= LONGEST_RECORD {
+            if self.is_full() {
                 // Without a level, an error that matches nothing is still counted only once.
                 self.open(line.writer, self.indent, line.at, section, sink);
                 self.record.level = None;

@@ -30,6 +30,13 @@ pub(crate) fn head(text: &str, length: usize) -> &[u8] {
     &text.as_bytes()[..text.len().min(length)]
 }
 
+/// As `str::split_terminator` with an ASCII separator, which the standard library finds without SIMD.
+pub(crate) fn split(text: &str, separator: u8) -> impl Iterator<Item = &str> {
+    let unended = text.bytes().next_back().filter(|last| *last != separator).map(|_| text.len());
+    let ends = memchr::memchr_iter(separator, text.as_bytes()).chain(unended);
+    ends.scan(0, |start, end| text.get(std::mem::replace(start, end + 1)..end))
+}
+
 /// Whether all bytes are ASCII, and none starts a terminal code.
 #[inline]
 pub(crate) fn is_plain_ascii(bytes: &[u8]) -> bool {
@@ -69,6 +76,13 @@ pub(crate) fn word(text: &str) -> (&str, &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn splitting_agrees_with_the_standard_library() {
+        for text in ["", "\n", "é", "a\n", "a\n\né", "\na\n\n"] {
+            assert!(split(text, b'\n').eq(text.split_terminator('\n')), "{text:?}");
+        }
+    }
 
     #[test]
     fn digits_end_at_any_other_byte() {

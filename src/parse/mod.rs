@@ -26,9 +26,18 @@ impl Parser {
         self.router.section()
     }
 
-    /// Whether the next line may belong with lines that are held back, so that a new parser cannot take over there.
+    /// Whether the next line may belong with lines that are held back.
     pub fn awaits_piece(&self) -> bool {
         self.paste.is_some() || self.router.awaits_piece()
+    }
+
+    /// Feeds a line, and returns whether a new parser that was fed only that line would be in the same state.
+    pub fn starts_afresh_with(&mut self, line: &str, number: u64, sink: &mut dyn SectionSink) -> bool {
+        if self.paste.is_some() {
+            self.feed(line, number, sink);
+            return false;
+        }
+        self.router.starts_afresh_with(line, number, sink)
     }
 
     /// Lines are numbered from 1.
@@ -48,11 +57,6 @@ impl Parser {
         let (lines, goes_on) = paste.restore(&mut |line| signature_of(line, sink));
         lines.iter().for_each(|line| self.router.feed(&line.text, line.number, sink));
         self.paste = goes_on.then_some(paste);
-    }
-
-    /// Ends the open record or kubectl output, as a line with a header would.
-    pub fn interrupt(&mut self, sink: &mut dyn SectionSink) {
-        self.router.interrupt(sink);
     }
 
     pub fn finish(&mut self, sink: &mut dyn SectionSink) {

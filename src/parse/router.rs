@@ -61,6 +61,17 @@ impl Router {
         !self.decoder.is_idle() || !self.ansible.is_idle()
     }
 
+    fn holds_only_a_record(&self) -> bool {
+        !self.awaits_piece() && self.kubectl.is_idle() && !self.assembler.is_full()
+    }
+
+    /// Feeds a line, and returns whether a new router that was fed only that line would be in the same state.
+    pub fn starts_afresh_with(&mut self, line: &str, number: u64, sink: &mut dyn SectionSink) -> bool {
+        let held_only_a_record = self.holds_only_a_record();
+        self.feed(line, number, sink);
+        held_only_a_record && self.holds_only_a_record() && self.assembler.open_since() == Some(number)
+    }
+
     pub fn feed(&mut self, line: &str, number: u64, sink: &mut dyn SectionSink) {
         if line.trim_end().ends_with("====")
             && let Some((glued, marker)) =
@@ -191,7 +202,7 @@ impl Router {
     }
 
     /// Ends the open record or kubectl output.
-    pub fn interrupt(&mut self, sink: &mut dyn SectionSink) {
+    fn interrupt(&mut self, sink: &mut dyn SectionSink) {
         self.end_kubectl(sink);
         self.assembler.flush(sink);
     }

@@ -1,10 +1,12 @@
 //! Cuts a stream into chunks of whole lines, where possible just before the start of a record.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
+use std::ops::Range;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::logs::line::starts_record;
+use crate::logs::line::{Decoded, may_start_record};
 
 pub(super) const LONGEST_LINE: usize = 1 << 20;
 /// How many lines to look back through for the start of a record.
@@ -22,10 +24,15 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    /// Whether it ends whatever came before it, unless that is a line still awaiting a piece.
-    pub fn stands_alone(&self) -> bool {
-        let first_line = self.bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        self.first_line == 1 || starts_record(&String::from_utf8_lossy(first_line))
+    /// Whether it is likely to end whatever came before it, so that a worker can scan it by itself.
+    pub fn may_stand_alone(&self) -> bool {
+        self.first_line == 1 || may_start_record(&text_of(self.split_first_line().0))
+    }
+
+    /// Its first line without the newline, and the other lines.
+    pub fn split_first_line(&self) -> (&[u8], &[u8]) {
+        memchr::memchr(b'\n', &self.bytes)
+            .map_or((&self.bytes, &[]), |end| (&self.bytes[..end], &self.bytes[end + 1..]))
     }
 }
 
@@ -155,8 +162,12 @@ impl Chunker {
     pub fn take_records(&mut self) -> Option<Chunk> {
         let newlines = memchr::memrchr_iter(b'\n', &self.buffer[..self.line_start]);
         let lines = newlines.clone().skip(1).zip(newlines).take(CUT_SEARCH).map(|(before, end)| before + 1..end);
-        let mut starts = lines.filter(|line| starts_record(&String::from_utf8_lossy(&self.buffer[line.clone()])));
-        let end = starts.next().map_or(self.line_start, |line| line.start);
+        let text = |line: &Range<usize>| text_of(&self.buffer[line.clone()]);
+        // The last piece of a line that a runtime has split looks like a whole one.
+        let mut starts = lines.clone().zip(lines.skip(1));
+        let start =
+            starts.find(|(line, before)| may_start_record(&text(line)) && !Decoded::of(&text(before)).is_partial);
+        let end = start.map_or(self.line_start, |(line, _)| line.start);
         self.take(end, self.buffer.len())
     }
 
@@ -186,6 +197,10 @@ impl Chunker {
         self.next_line += lines;
         Some(Chunk { bytes, first_line, lines })
     }
+}
+
+pub(super) fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
 }
 
 fn has_returns(bytes: &[u8]) -> bool {

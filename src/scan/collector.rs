@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::chunker::{Chunk, LONGEST_LINE, Totals};
 use super::copies::{Originals, Writer};
 use super::feed::{LatestSection, Message, lock};
-use super::lines::scan_lines;
+use super::lines::{scan_first_line, scan_lines};
 use super::recent::Recent;
 use super::worker::Outcome;
 use crate::checks;
@@ -59,11 +59,8 @@ impl<'a> Collector<'a> {
             Message::Chunk(source, chunk) => self.add(source, chunk, None),
             Message::WithWorker(source, outcome) => match outcome.recv() {
                 Ok(Outcome { chunk, assumed, parser, tally }) => {
-                    let guess_was_right = self
-                        .open
-                        .get(&source)
-                        .is_some_and(|open| *open.parser.section() == assumed && !open.parser.awaits_piece());
-                    self.add(source, chunk, guess_was_right.then_some((parser, tally)));
+                    let is_same_section = self.open.get(&source).is_some_and(|open| *open.parser.section() == assumed);
+                    self.add(source, chunk, is_same_section.then_some((parser, tally)));
                 }
                 Err(_) => self.note(source, "a part could not be scanned, which is a bug in logtriage".into(), true),
             },
@@ -75,18 +72,19 @@ impl<'a> Collector<'a> {
     fn add(&mut self, source: u32, chunk: Chunk, scanned_ahead: Option<(Parser, Tally)>) {
         let Some(open) = self.open.get_mut(&source) else { return };
         let (mut tallies, follows_held_lines) = (Vec::with_capacity(2), open.parser.awaits_piece());
-        // End the open record first, as a worker assumes. Past a limit, what is kept depends on the order of merges, so
-        // that order must be the same whichever thread scanned the chunk.
-        if scanned_ahead.is_some() || (!open.parser.awaits_piece() && chunk.stands_alone()) {
-            self.recorder.enter(open.parser.section());
-            open.parser.interrupt(&mut self.recorder);
+        let (mut stands_alone, mut rest, mut next_line) = (true, &chunk.bytes[..], chunk.first_line);
+        // Past a limit, what is kept depends on the order of merges, so the record that the first line ends is merged by
+        // itself whichever thread scans the chunk.
+        if chunk.first_line > 1 {
+            (stands_alone, rest) = scan_first_line(&chunk, &mut open.parser, &mut self.recorder);
+            next_line += 1;
             tallies.push(self.recorder.take());
         }
-        if let Some((parser, ahead)) = scanned_ahead {
+        if let Some((parser, ahead)) = scanned_ahead.filter(|_| stands_alone) {
             open.parser = parser;
             tallies.push(ahead);
         } else {
-            scan_lines(&chunk.bytes, chunk.first_line, &mut open.parser, &mut self.recorder);
+            scan_lines(rest, next_line, &mut open.parser, &mut self.recorder);
             tallies.push(self.recorder.take());
         }
         let mut latest = lock(&open.section);

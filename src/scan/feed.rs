@@ -98,7 +98,7 @@ impl Feed {
     }
 
     fn hand_out(&self, source: u32, section: &LatestSection, chunk: Chunk) {
-        let Some(jobs) = self.jobs.as_ref().filter(|_| chunk.stands_alone()) else {
+        let Some(jobs) = self.jobs.as_ref().filter(|_| chunk.may_stand_alone()) else {
             return self.send(Message::Chunk(source, chunk));
         };
         let (reply, outcome) = crossbeam_channel::bounded(1);

@@ -2,8 +2,9 @@
 
 use std::io::{self, Read};
 
-use super::chunker::{Chunk, Chunker, READ_SIZE};
+use super::chunker::{Chunk, Chunker, READ_SIZE, text_of};
 use crate::input::{self, Input, SourceInfo, Visitor};
+use crate::logs::bytes::split;
 use crate::logs::{Section, SectionSink};
 use crate::model::report::Skipped;
 use crate::parse::Parser;
@@ -28,8 +29,7 @@ struct Visit<'a, R> {
 impl<R: Rereader> Visit<'_, R> {
     fn feed(&mut self, chunk: Option<Chunk>, parser: &mut Parser) {
         let Some(chunk) = chunk else { return };
-        let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(&chunk.bytes);
-        for (number, line) in (chunk.first_line..).zip(text.split_terminator('\n')) {
+        for (number, line) in (chunk.first_line..).zip(split(&text_of(&chunk.bytes), b'\n')) {
             parser.feed(line, number, self.reader);
         }
     }

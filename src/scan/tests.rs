@@ -144,6 +144,23 @@ fn threads_and_chunk_size_change_nothing() {
 }
 
 #[test]
+fn a_line_that_only_looks_like_the_start_of_a_record_stays_with_its_own() {
+    let signatures = Signatures::built_in();
+    let plain = "10:00:00.120 INFO  c.e.Cart - the basket was saved for later\n";
+    // The second line of each may go to a worker as the first of a chunk.
+    let announced =
+        "10:00:01.120 ERROR c.e.Cart - the ledger was not saved:\nwrite /data/ledger: no space left on device\n";
+    let document =
+        "apiVersion: v1\nkind: Pod\nmessage: open /etc/cart/key.pem: permission denied\nmetadata:\n  name: cart\n";
+    let text = "x".repeat(64 << 10) + "\n" + &[plain, plain, announced, plain, document].concat().repeat(20);
+    let whole = report(&signatures, &text, &options(1, 1 << 19));
+    assert!(whole.incidents.iter().any(|incident| incident.count == 20 && incident.evidence[0].line == 4));
+    for chunk_size in [1, 70, 200, 1000] {
+        assert_eq!(difference(&whole, &report(&signatures, &text, &options(3, chunk_size))), None);
+    }
+}
+
+#[test]
 fn threads_and_chunk_size_change_nothing_in_a_paste() {
     let signatures = Signatures::built_in();
     let error = "E0301 10:00:00.000001 1 sync.go:10] cannot save: write /data/ledger: no space left on device";

@@ -1,4 +1,4 @@
-//! Scans chunks ahead of the collector, on the guess that their section has not changed.
+//! Scans chunks ahead of the collector, on the guess that each starts a record and that its section has not changed.
 
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -18,6 +18,7 @@ pub(crate) use otlp::otlp_rows;
 pub(crate) use stern::{AnnouncedPods, looks_like_pod};
 
 use super::bytes::is_plain_ascii;
+use super::continuation::is_known_continuation;
 use super::{LONGEST_RECORD, clock};
 use crate::model::{Level, Stamp};
 use envelope::Peeled;
@@ -236,9 +237,12 @@ fn read_header(header: Header<'_>, text: &str, out: &mut Decoded) {
     }
 }
 
-/// Whether `line` begins a record, whatever came before it.
-pub(crate) fn starts_record(line: &str) -> bool {
-    Decoded::of(line).has_header
+/// Whether `line` looks like the start of a record, rather than a later line of one or kubectl's output.
+pub(crate) fn may_start_record(line: &str) -> bool {
+    const SHORTEST_LOG_LINE: usize = 30;
+    let Decoded { has_header, text, .. } = Decoded::of(line);
+    let is_row_or_frame = || text.starts_with([' ', '\t', '-']) || text.contains("   ") || is_known_continuation(&text);
+    has_header || (text.len() >= SHORTEST_LOG_LINE && !is_row_or_frame())
 }
 
 #[cfg(test)]
