@@ -90,6 +90,11 @@ impl Aftermath {
 /// What falls in `seconds` of a bucket, taking its lines to be evenly spread.
 fn part(whole: Activity, seconds: u64, first: Timestamp, last: Timestamp) -> Activity {
     let width = last.seconds_since(first) + 1;
-    let share = |count: i64| (i128::from(count) * i128::from(seconds.min(width)) / i128::from(width)) as i64;
+    // Nearly every bucket is wholly inside or outside, and dividing is slow.
+    let share = |count: i64| match seconds {
+        0 => 0,
+        _ if seconds >= width => count,
+        _ => (i128::from(count) * i128::from(seconds) / i128::from(width)) as i64,
+    };
     Activity { seconds: share(whole.seconds), troubled_seconds: share(whole.troubled_seconds), ..Activity::default() }
 }

@@ -120,8 +120,9 @@ impl Lister {
 
     /// Real folders go to the front of the queue and links to the back, so a folder is read under its real name.
     fn visit(&mut self, folder: &Path, path: PathBuf, depth: usize) {
-        let link = path.is_symlink();
-        match fs::metadata(&path) {
+        let own = fs::symlink_metadata(&path);
+        let link = own.as_ref().is_ok_and(Metadata::is_symlink);
+        match if link { fs::metadata(&path) } else { own } {
             _ if link && self.is_outside(&path) => self.skip(&path, OUTSIDE, true),
             Ok(metadata) if metadata.is_file() => self.add(&path, &metadata, depth, link),
             Ok(metadata) if !metadata.is_dir() => self.skip(&path, "a pipe, socket or device", false),

@@ -63,6 +63,8 @@ pub(super) fn content(head: &[u8]) -> Content {
         // A session key packet, for a passphrase or a public key.
         [0x8c | 0xc3, _, 4..=6, 1..=13, ..] | [0x84 | 0xc1, _, 3, ..] | [0x85, 1 | 2, _, 3, ..] => PGP,
         [0xc1, 0xc0 | 0xc1, _, 3, ..] => PGP,
+        // With no early exit, this compiles to SIMD. It spares nearly every file the slower tests.
+        _ if !head.iter().fold(false, |found, &byte| found | is_control(byte)) => Content::Text,
         _ => match bare_utf16(head) {
             Some(encoding) => Content::Utf16(encoding),
             None if is_binary(head) => Content::Binary,

@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 
 use super::duration::{Duration, MICROSECOND, MILLISECOND, NANOSECOND, SECOND};
 use super::{Request, Status, given, grpc, http_status, is_inbound, split_url, upstream_in};
-use crate::logs::clock;
+use crate::logs::{bytes, clock};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 
@@ -36,7 +36,11 @@ pub(super) fn read(record: &str) -> Option<Request<'_>> {
     let line = &record[..memchr::memchr(b'\n', record.as_bytes()).unwrap_or(record.len())];
     if let Some(tab) = memchr::memchr(b'\t', line.as_bytes()) {
         // The decoder has flattened the entry.
-        line[tab + 1..].split('\t').filter_map(|field| field.split_once('=')).for_each(|(k, v)| fields.add(k, v));
+        for field in bytes::split(&line[tab + 1..], b'\t') {
+            if let Some(equals) = field.bytes().position(|byte| byte == b'=') {
+                fields.add(&field[..equals], &field[equals + 1..]);
+            }
+        }
     } else if line.starts_with(['{', '[']) && line.ends_with('}') {
         fields.add_json(line);
     } else if STATUS.find(line.as_bytes()).is_some() {
@@ -209,7 +213,9 @@ fn unit_of_duration(key: &str) -> Option<Option<f64>> {
         "Duration" | "event.duration" => return Some(Some(NANOSECOND)),
         _ => {}
     }
-    Some(match NAMES.iter().find_map(|name| key.strip_prefix(name))?.trim_start_matches('_') {
+    // Every unknown key of every structured line comes here, and its first letter rules out most.
+    let mut names = NAMES.iter().filter(|name| name.bytes().next() == key.bytes().next());
+    Some(match names.find_map(|name| key.strip_prefix(name))?.trim_start_matches('_') {
         "" => None,
         "s" | "sec" | "secs" | "seconds" | "Seconds" => Some(SECOND),
         "ms" | "Ms" | "millis" | "Millis" => Some(MILLISECOND),
