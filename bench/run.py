@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints logtriage's time and memory on generated logs and clusters, each at two sizes, as a Markdown table.
+"""Prints logtriage's time and memory on generated logs, access logs and clusters, as a Markdown table.
 
 Fails if the one fault in an input is not reported, or if any of the input is left unread.
 Needs GNU time and ripgrep, and about 2 GB in the temporary folder.
@@ -47,6 +47,12 @@ OCCASIONAL = [
 LOG_FAULT = 'time="{iso}" level=error msg="write /var/lib/ledger/{id}: no space left on device"'
 PASTE_FAULT = "flag provided but not defined: -metrics-path"
 BAD_SERVICE = "misrouted"
+# The default format of ingress-nginx.
+ACCESS_LINE = (
+    '{client} - - [{time}] "GET /api/{noun}s/{item} HTTP/1.1" {status} {size} "-" "Mozilla/5.0 (X11; Linux x86_64)" '
+    "412 {took:.3f} [shop-{noun}-8080] [] {backend}:8080 {size} {took:.3f} {status} {id}"
+)
+FAILING_UPSTREAM = "refund"
 
 # The proportions of the largest cluster that Kubernetes supports: 150,000 pods on 5,000 nodes.
 PODS_PER_NODE = 30
@@ -101,6 +107,28 @@ def write_log(path: Path, size: float) -> None:
                 return
             if written >= 0.99 * size and LOG_FAULT not in formats:
                 formats.append(LOG_FAULT)
+
+
+def write_access_log(path: Path, size: float) -> None:
+    """500 requests a second. One upstream answers 502 in the last tenth."""
+    chance = random.Random(1)
+    with path.open("wb") as file:
+        for number in itertools.count():
+            if (written := file.tell()) >= size:
+                return
+            noun = chance.choice(NOUNS)
+            line = ACCESS_LINE.format(
+                client=address(chance.getrandbits(24)),
+                time=f"{START + timedelta(seconds=number // 500):%d/%b/%Y:%H:%M:%S %z}",
+                noun=noun,
+                item=chance.getrandbits(24),
+                status=502 if noun == FAILING_UPSTREAM and written >= 0.9 * size else 200,
+                size=chance.randrange(100, 9000),
+                took=chance.uniform(0.002, 0.08),
+                backend=address(NOUNS.index(noun) * 4 + chance.randrange(4)),
+                id=f"{chance.getrandbits(128):032x}",
+            )
+            file.write(line.encode() + b"\n")
 
 
 def api_object(kind: str, namespace: str | None, name: str, labels: Json, **fields: Any) -> Json:
@@ -202,9 +230,9 @@ def row(*cells: str) -> None:
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def measure(name: str, binary: Path, path: Path, fault: str, runs: int) -> None:
+def measure(name: str, binary: Path, path: Path, fault: str, runs: int, flags: Sequence[str] = ()) -> None:
     """`fault` is a word that an open incident's summary must hold."""
-    pairs = [(run([binary, "-o", "json", path]), run([*GREP, path])) for _ in range(runs)]
+    pairs = [(run([binary, "-o", "json", *flags, path]), run([*GREP, path])) for _ in range(runs)]
     report = json.loads(pairs[0][0].output)
     if not any(fault in incident["summary"] and incident["status"] != "recovered" for incident in report["incidents"]):
         sys.exit(f"{name}: no open incident names {fault}")
@@ -247,6 +275,10 @@ def main() -> None:
         for megabytes in [100 * options.scale, 1000 * options.scale]:
             write_log(log, megabytes * 1e6)
             measure(f"A log of {megabytes:,.0f} MB", binary, log, "/var/lib/ledger", options.runs)
+        for threads, words in [("1", "one thread"), ("2", "two threads")]:
+            measure(f"The same on {words}", binary, log, "/var/lib/ledger", options.runs, ["--threads", threads])
+        write_access_log(log, 100e6 * options.scale)
+        measure(f"An access log of {100 * options.scale:,.0f} MB", binary, log, FAILING_UPSTREAM, options.runs)
         log.unlink()
         for pods in [round(15_000 * options.scale), round(150_000 * options.scale)]:
             write_cluster(cluster, pods)
