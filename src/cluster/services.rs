@@ -61,6 +61,21 @@ impl Cluster {
         self.at_places(places).filter(|known| !known.id.is("EndpointSlice"))
     }
 
+    /// The Service of the longest rule that a path falls under, unless rules as long lead elsewhere.
+    pub fn service_routed_at(&self, path: &str) -> Option<ObjectRef> {
+        let routes = route::KINDS.iter().flat_map(|kind| self.all(kind));
+        let rules = routes.flat_map(|route| route.route().backends().iter().map(move |backend| (route, backend)));
+        let fitting = rules.filter_map(|(route, backend)| {
+            let prefix = backend.path.trim_end_matches('/');
+            let rest = path.strip_prefix(prefix)?;
+            (rest.is_empty() || rest.starts_with('/'))
+                .then(|| (prefix.len(), backend.service.resolve("Service", &route.id)))
+        });
+        let mut fitting: BTreeSet<_> = fitting.collect();
+        let (length, service) = fitting.pop_last()?;
+        fitting.last().is_none_or(|(next, _)| *next < length).then_some(service)
+    }
+
     /// The routes that lead to a Service.
     pub fn routes_to(&self, service: &ObjectRef) -> impl Iterator<Item = &ObjectRef> + use<'_> {
         self.sources(service, Relation::RoutesTo).into_iter().filter(|id| route::KINDS.contains(&&*id.kind))

@@ -40,7 +40,13 @@ fn is_before(earlier: i64, later: i64, tolerance: u64) -> bool {
 /// Whether the input shows that a cause was not yet there at some earlier time. A crashed container's log starts anew
 /// with each run, a cut log starts in the middle, and a pod's events and states go when the pod is replaced.
 fn was_absent_at(cause: &Finding<'_>, time: i64) -> bool {
-    let is_covered = || cause.aftermath.start.is_some_and(|start| !is_before(time, start.0, LEAD_SECONDS));
+    // A log that was cut in the middle of a fault may show the symptom before the cause's next retry.
+    let first = cause.span.as_ref().map_or(time, |span| span.first.0);
+    let covers = |start: i64| {
+        is_before(start, time, LEAD_SECONDS)
+            || (!is_before(time, start, LEAD_SECONDS) && is_before(start, first, THRESHOLD_GAP))
+    };
+    let is_covered = || cause.aftermath.start.is_some_and(|start| covers(start.0));
     if cause.is_log() { is_covered() } else { cause.pod().is_none() && !cause.exits() }
 }
 

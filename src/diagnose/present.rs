@@ -37,7 +37,9 @@ fn subject_health(finding: &Finding<'_>, ago: Option<u64>, cluster: &Cluster) ->
         let health = match (cluster.health(object), &parties.workload) {
             (Health::Unknown, _) => continue,
             // A controller's log names the pods that it failed to create.
-            (Health::Gone, Some(workload)) if finding.is_log() && cluster.health(workload) == Health::NotReady => {
+            (Health::Gone, Some(workload))
+                if finding.is_log() && ago <= Some(HISTORY_SECONDS) && cluster.health(workload) == Health::NotReady =>
+            {
                 return Some((workload.clone(), Health::NotReady));
             }
             // Its absence may be the very fault, as with a webhook's Service.

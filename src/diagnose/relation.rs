@@ -8,6 +8,7 @@ use crate::matching::Values;
 use crate::model::ObjectRef;
 use crate::model::object::COMPONENT;
 use crate::model::report::Confidence;
+use crate::signature::ReasonId;
 
 /// What a link requires the two to share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,11 +57,17 @@ impl Relation {
     }
 
     pub fn confidence(&self, cause: &Finding<'_>, symptom: &Finding<'_>) -> Confidence {
+        let has_own_reason = match symptom.reason {
+            Some(ReasonId::Own(place)) => !symptom.is_log() && symptom.signature.because[place].is.is_empty(),
+            _ => false,
+        };
         let are_timed = cause.span.is_some() && symptom.span.is_some();
         match self {
             Self::Object(_) | Self::Value { .. } | Self::Calls { is_stated: true, .. } => Confidence::Confirmed,
             // A whole cluster has many unrelated troubles, and only their times could tell them apart.
             Self::Cluster if cause.in_snapshot && cause.is_log() && !are_timed => Confidence::Possible,
+            // Pods that find no room on full nodes are not waiting for one that was lost.
+            Self::Cluster if symptom.in_snapshot && has_own_reason => Confidence::Possible,
             _ => Confidence::Likely,
         }
     }

@@ -64,6 +64,11 @@ impl Scanned {
         let outline = |first, last, year_assumed, zone_assumed| {
             Span::new(vec![Bucket { first, last, value: () }], year_assumed, zone_assumed)
         };
+        let log_ends = self.tally.logs.iter().filter_map(|(section, _, log)| {
+            let (first, last) = log.times.0?;
+            [first, last].map(|time| (time.resolve(timeline.anchor(section.source)), time.has_zone)).into_iter().max()
+        });
+        let behind_local_clock = end_behind_local_clock(log_ends.chain(of_objects.map(|time| (time, true))).collect());
         let of_logs = ends.filter_map(|(source, time)| {
             let dated = time.resolve(timeline.anchor(source));
             outline(dated, dated, !time.has_year, !time.has_zone)
@@ -77,7 +82,18 @@ impl Scanned {
             span.last = self.until.filter(|until| *until >= span.first).map_or(span.last, |until| span.last.min(until));
             span.first = self.since.filter(|since| *since <= span.last).map_or(span.first, |it| span.first.max(it));
         }
-        let newest = span.as_ref().map(|span| span.last).max(of_objects);
+        let newest = behind_local_clock.or(span.as_ref().map(|span| span.last).max(of_objects));
         Timeline { newest: newest.map(|newest| self.until.map_or(newest, |until| newest.min(until))), span, ..timeline }
     }
+}
+
+/// If the latest log has no zone and is alone ahead of the rest, as the laptop's in `minikube logs` is, when the rest end.
+/// Taking it for the capture would make every fault look hours old. Each end comes with whether it has a zone.
+fn end_behind_local_clock(mut ends: Vec<(Timestamp, bool)>) -> Option<Timestamp> {
+    /// In seconds: from a little under the smallest difference between zones to the largest.
+    const ZONE_OFFSETS: std::ops::RangeInclusive<u64> = 15 * 60..=14 * 3600;
+    ends.sort_unstable();
+    let [.., (rest, _), (latest, false)] = ends[..] else { return None };
+    let is_borne_out = ends.iter().any(|&(end, has_zone)| has_zone && rest.seconds_since(end) < *ZONE_OFFSETS.start());
+    (is_borne_out && ZONE_OFFSETS.contains(&latest.seconds_since(rest))).then_some(rest)
 }

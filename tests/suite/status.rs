@@ -122,6 +122,17 @@ fn a_log_in_local_time_is_not_taken_for_history() {
 }
 
 #[test]
+fn a_clock_that_runs_hours_ahead_makes_no_fault_look_old() {
+    let pods = format!(
+        "$ kubectl -n shop get pods\nNAME{:20}READY   STATUS    RESTARTS   AGE\n{WEB:24}1/1     Running   0          2d\n",
+        ""
+    );
+    let log = format!("{pods}$ kubectl -n shop logs {WEB}\n{}", every(5, 0..300, DENIED));
+    let laptop = input("laptop.log", "2026-03-01 13:02:11 INFO collecting\n");
+    assert_eq!(statuses(&scan_with(&BUILT_IN, vec![input("pod.txt", log), laptop])), [Status::Ongoing]);
+}
+
+#[test]
 fn in_a_snapshot_a_warning_without_effect_is_a_note_and_in_an_excerpt_an_incident() {
     let log = every(
         5,
@@ -248,7 +259,7 @@ mod properties {
         ];
         let log = |(place, pod): (usize, &str)| {
             let draw = |what: usize, limit: usize| pick(seed, 10 * place + what, limit);
-            let (start, step) = (draw(0, 1500) as u32, [2, 20, 200][draw(1, 3)]);
+            let (start, step) = (100 + draw(0, 1400) as u32, [2, 20, 200][draw(1, 3)]);
             let fault = every(step, start..(start + 1 + draw(2, 900) as u32).min(1800), faults[draw(3, faults.len())]);
             let text = from_pod(pod, &(every([15, 400][draw(4, 2)], 0..1800, SERVED) + &fault));
             let mut lines: Vec<_> = text.split_inclusive('\n').map(str::to_owned).collect();

@@ -186,11 +186,20 @@ tide-maps   0/0     0            0           9d
 $ kubectl -n port get services
 NAME        TYPE        CLUSTER-IP   EXTERNAL-IP   PORT(S)   AGE
 tide-maps   ClusterIP   10.96.0.21   <none>        80/TCP    9d
+$ kubectl -n port describe ingress edge
+Name:             edge
+Namespace:        port
+Rules:
+  Host        Path  Backends
+  ----        ----  --------
+  *
+              /charts   tide-maps:80 ()
 $ kubectl -n port logs deploy/edge
 ";
     let with = |line: &dyn Fn(usize) -> String| scan(cluster.to_owned() + &log(60, line));
     only(&with(&|n| ingress(n, "tide-maps", "/", 503, 0.0)), "workload-scaled-to-zero");
     only(&with(&|n| combined(n, "/api/tide-maps/7", 503)), "workload-scaled-to-zero");
+    only(&with(&|n| combined(n, "/charts/7", 503)), "workload-scaled-to-zero");
     assert_eq!(ids(&with(&|n| combined(n, "/api/berths", 200))), [""; 0]);
 }
 

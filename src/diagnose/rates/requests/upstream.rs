@@ -11,7 +11,7 @@ pub(super) enum Upstream {
     /// The log names none, so its writer is all that is known to answer.
     Unknown,
     Service(ObjectRef),
-    /// Only a segment of the path suggests it.
+    /// Only the path suggests it, by an Ingress rule or by a segment with its name.
     Guessed(ObjectRef),
     /// A host outside the cluster, or a name that fits no Service.
     Named(String),
@@ -27,7 +27,9 @@ impl Upstream {
         };
         let host = host_of(&id.upstream);
         if host.is_empty() {
-            return named_in_path(&id.path, server, namespace, cluster).map_or(Self::Unknown, Self::Guessed);
+            let routed = cluster.service_routed_at(&id.path).filter(|service| !is_own(service, server, cluster));
+            let service = routed.or_else(|| named_in_path(&id.path, server, namespace, cluster));
+            return service.map_or(Self::Unknown, Self::Guessed);
         }
         if host.parse::<IpAddr>().is_ok() {
             return Self::at_address(host, cluster).unwrap_or(Self::Addresses);
@@ -86,7 +88,10 @@ fn in_joined_name(name: &str, own_namespace: Option<&str>, cluster: &Cluster) ->
 /// The last segment that is the name of a Service, other than the server's own.
 fn named_in_path(path: &str, server: &str, namespace: Option<&str>, cluster: &Cluster) -> Option<ObjectRef> {
     let named = |name| [namespace, None].into_iter().find_map(|it| cluster.find(&ObjectRef::new("Service", it, name)));
-    let is_own = |service: &ObjectRef| cluster.workloads_behind(service).iter().any(|workload| workload.name == server);
     let services = path.rsplit('/').filter_map(named).map(|known| known.id.clone());
-    services.into_iter().find(|service| service.name != server && !is_own(service))
+    services.into_iter().find(|service| !is_own(service, server, cluster))
+}
+
+fn is_own(service: &ObjectRef, server: &str, cluster: &Cluster) -> bool {
+    service.name == server || cluster.workloads_behind(service).iter().any(|workload| workload.name == server)
 }
