@@ -74,7 +74,7 @@ fn incidents_and_changes_come_in_order() {
 
 #[test]
 fn a_fault_that_pauses_comes_back() {
-    let is_locked = |second: u32| second < 60 || second > 900;
+    let is_locked = |second: u32| !(60..=900).contains(&second);
     let log: String =
         (0..1000).step_by(5).map(|it| if is_locked(it) { error_at(it, LOCKED) } else { info_at(it) }).collect();
     assert_eq!(entries(&Sandbox::with_ledger(), &[], &log), ["10:00:00 onset", "10:00:55 pause", "10:15:05 relapse"]);
