@@ -15,6 +15,8 @@ use crate::render::{Format, RenderOptions, json, rollout};
 const HEIGHTS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const BAR_COLUMNS: u64 = 6;
 const TIME_COLUMNS: usize = 9;
+/// Room for "119 minutes".
+const AGE_COLUMNS: usize = 13;
 const CHANGES_NAMED: usize = 3;
 /// A whole cluster has dozens of notes, and scales its workloads all the time. Only `verbose` lists more than these.
 const MOST_NOTES: usize = 8;
@@ -126,7 +128,7 @@ fn word(kind: EntryKind) -> (Style, &'static str) {
 fn write_entry(sheet: &mut Sheet<'_>, entry: &Entry, errors: &[Bucket], coverage: &Coverage) -> io::Result<()> {
     let when = match (entry.time, entry.age_seconds) {
         (Some(time), _) => time.format(if entry.is_estimate { "~%H:%M" } else { "%H:%M:%S" }),
-        (None, Some(age)) => format!("-{}", duration(age)),
+        (None, Some(age)) => padded(&duration(age), AGE_COLUMNS),
         (None, None) => String::new(),
     };
     let (style, word) = word(entry.kind);
