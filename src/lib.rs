@@ -44,5 +44,5 @@ pub use model::time::Timestamp;
 pub use render::explore::{ShowCommand, inert_text, render_excerpt, render_history};
 pub use render::{Format, RenderOptions, render, render_event};
 pub use scan::{Observer, Progress, ScanOptions, TimeBound, scan};
-pub use settings::{FailOn, Settings};
+pub use settings::{FailOn, Settings, StoreSettings};
 pub use signature::load::Problem;

@@ -1,5 +1,7 @@
-//! A settings file: a team's signatures, what fails a run, and what to ignore. `docs/settings.md` describes it.
+//! A settings file: a team's signatures, what fails a run, what to ignore, and its log stores.
+//! `docs/settings.md` describes it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -9,6 +11,7 @@ use toml::{Spanned, Value};
 use crate::model::ignore::Ignore;
 use crate::model::object::known_kind;
 use crate::model::report::Severity;
+use crate::model::store::Fields;
 use crate::signature::load::{Problem, did_you_mean, read_text};
 
 /// What one settings file says, or several together.
@@ -18,6 +21,18 @@ pub struct Settings {
     pub signatures: Vec<PathBuf>,
     pub fail_on: Option<FailOn>,
     pub ignores: Vec<Ignore>,
+    /// By `loki`, `opensearch`, `elasticsearch` or `clickhouse`.
+    pub stores: BTreeMap<&'static str, StoreSettings>,
+}
+
+/// Where a log store is, and how it is laid out.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StoreSettings {
+    /// With the file that gives it, which decides whether it may have credentials.
+    pub url: Option<(String, PathBuf)>,
+    pub index: Option<String>,
+    pub fields: Fields,
 }
 
 /// The lowest severity that fails a run.
@@ -50,6 +65,27 @@ struct File {
     fail_on: Option<FailOn>,
     #[serde(default)]
     ignore: Vec<Spanned<IgnoreTable>>,
+    #[serde(default)]
+    stores: StoreTables,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoreTables {
+    loki: Option<StoreTable>,
+    opensearch: Option<StoreTable>,
+    elasticsearch: Option<StoreTable>,
+    clickhouse: Option<StoreTable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as [stores.loki]")]
+struct StoreTable {
+    url: Option<String>,
+    #[serde(alias = "table")]
+    index: Option<String>,
+    #[serde(default)]
+    fields: Fields,
 }
 
 #[derive(Deserialize)]
@@ -74,10 +110,17 @@ impl Settings {
         Source { path, text: &text }.settings()
     }
 
-    /// `fail_on` comes from `self` if it has one. Signatures and ignores add up.
+    /// `fail_on` and each value of a store come from `self` if it has them. Signatures and ignores add up.
     #[must_use]
     pub fn over(self, base: Self) -> Self {
+        let mut stores = base.stores;
+        for (name, StoreSettings { url, index, fields }) in self.stores {
+            let base = stores.remove(name).unwrap_or_default();
+            let (url, index, fields) = (url.or(base.url), index.or(base.index), fields.over(base.fields));
+            stores.insert(name, StoreSettings { url, index, fields });
+        }
         Self {
+            stores,
             signatures: [base.signatures, self.signatures].concat(),
             fail_on: self.fail_on.or(base.fail_on),
             ignores: [self.ignores, base.ignores].concat(),
@@ -96,8 +139,21 @@ impl Source<'_> {
         Ok(Settings {
             signatures: file.signatures.iter().map(|path| self.signatures(path)).collect::<Result<_, _>>()?,
             fail_on: file.fail_on,
+            stores: self.stores(file.stores),
             ignores: file.ignore.iter().map(|table| self.ignore(table)).collect::<Result<_, _>>()?,
         })
+    }
+
+    fn stores(&self, tables: StoreTables) -> BTreeMap<&'static str, StoreSettings> {
+        let StoreTables { loki, opensearch, elasticsearch, clickhouse } = tables;
+        let all =
+            [("loki", loki), ("opensearch", opensearch), ("elasticsearch", elasticsearch), ("clickhouse", clickhouse)];
+        let settings = |StoreTable { url, index, fields }| StoreSettings {
+            url: url.map(|url| (url, self.path.to_owned())),
+            index,
+            fields,
+        };
+        all.into_iter().filter_map(|(name, table)| Some((name, settings(table?)))).collect()
     }
 
     fn signatures(&self, path: &Spanned<PathBuf>) -> Result<PathBuf, Problem> {

@@ -36,6 +36,10 @@ impl Bundle {
         write().with_context(|| format!("cannot write {}", path.display()))
     }
 
+    pub fn append(&self, name: &str, content: &[u8]) -> Result<()> {
+        append(&self.folder.path().join(name), content)
+    }
+
     pub fn remove(&self, name: &str) -> Result<()> {
         Ok(fs::remove_file(self.folder.path().join(name))?)
     }
@@ -66,6 +70,14 @@ impl Bundle {
     }
 }
 
+fn append(path: &Path, mut content: impl io::Read) -> Result<()> {
+    let mut append = || {
+        path.parent().map(fs::create_dir_all).transpose()?;
+        io::copy(&mut content, &mut File::options().create(true).append(true).open(path)?)
+    };
+    append().map(drop).with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// What was collected. Its files are removed when it is dropped.
 #[derive(Debug)]
 pub struct Collected(TempDir);
@@ -74,6 +86,17 @@ impl Collected {
     /// What to pass to [`scan`](crate::scan()).
     pub fn input(&self) -> Input {
         Input::Folder(self.folder().to_owned())
+    }
+
+    /// Takes in what was collected elsewhere. Files of the same name, such as the lists of gaps, are joined.
+    pub fn add(&mut self, other: Self) -> Result<()> {
+        for entry in walkdir::WalkDir::new(other.folder()) {
+            let entry = entry?;
+            if entry.file_type().is_file() {
+                append(&self.folder().join(entry.path().strip_prefix(other.folder())?), File::open(entry.path())?)?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn folder(&self) -> &Path {

@@ -4,6 +4,8 @@ mod archive;
 mod bundle;
 pub mod cluster;
 mod observer;
+mod parallel;
+pub mod store;
 
 pub use archive::Archive;
 pub use bundle::Collected;

@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 use std::sync::Arc;
 
 use super::{Sample, Series};
+use crate::input::CountedMinute;
 use crate::model::{Location, Origin, Stamp};
 
 /// Verdicts rest on seconds rather than lines, so that a chatty log proves no more than a terse one.
@@ -85,6 +86,22 @@ impl Log {
         }
     }
 
+    /// Spreads the lines evenly over the seconds that had some, and returns how many there are.
+    fn add_counted(&mut self, minute: &CountedMinute) -> u64 {
+        let times = (0..60).filter(|second| minute.seconds >> second & 1 == 1);
+        let times = times.filter_map(|second| Some((second, Stamp::unix(minute.start.checked_add(second)?)?)));
+        // No container logs more, and sums of such numbers cannot overflow.
+        let (all, parts) = (minute.lines.min(u32::MAX.into()), times.clone().count() as u64);
+        for ((second, time), part) in times.zip(0..) {
+            let lines = all * (part + 1) / parts - all * part / parts;
+            let seconds = (minute.fetched_seconds >> second & 1 == 0).into();
+            self.activity.add(time, Activity { lines, seconds, ..Activity::default() });
+            self.times.0 = Some(self.times.0.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+        }
+        self.records += all;
+        all
+    }
+
     fn merge(&mut self, later: Self) {
         self.activity.merge(&later.activity);
         if let Some(counted_twice) = self.times.append(later.times) {
@@ -139,6 +156,14 @@ impl Logs {
         self.0.range(first..=line).next_back().map_or(first, |(start, _)| *start)
     }
 
+    /// Adds quiet lines to the first section of a source, and returns how many there are.
+    pub(super) fn add_counted(&mut self, source: u32, origin: Arc<Origin>, minutes: &[CountedMinute]) -> u64 {
+        let new = || SectionLogs { origin: origin.clone(), ..SectionLogs::default() };
+        let section = self.0.entry(Location { source, line: 0 }).or_insert_with(new);
+        let log = section.by_writer.entry(origin).or_default();
+        minutes.iter().map(|minute| log.add_counted(minute)).sum()
+    }
+
     pub(super) fn add(&mut self, start: Location, later: SectionLogs) {
         let Some(section) = self.0.get_mut(&start) else {
             self.0.insert(start, later);
@@ -161,6 +186,18 @@ impl Logs {
 mod tests {
     use super::*;
     use crate::model::Timestamp;
+
+    #[test]
+    fn counted_lines_add_only_the_seconds_that_no_fetched_line_has() {
+        let (start, mut log) = (1_772_359_200, Log::default());
+        log.add_line(1, Stamp::unix(start + 1));
+        log.mark_error(Stamp::unix(start + 1));
+        log.add_counted(&CountedMinute { start, lines: 100, seconds: 0b1011, fetched_seconds: 0b10 });
+        let mut total = Activity::default();
+        log.activity.resolve(Timestamp(0)).unwrap().buckets.iter().for_each(|bucket| total += bucket.value);
+        assert_eq!(total, Activity { lines: 101, errors: 1, seconds: 3, troubled_seconds: 1 });
+        assert_eq!(log.times.0, Stamp::unix(start).zip(Stamp::unix(start + 3)));
+    }
 
     #[test]
     fn a_second_that_two_chunks_share_counts_once() {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Bucket, Sources, Span, Surroundings, Tally};
 use crate::cluster::Cluster;
+use crate::input::{CountedMinute, SourceInfo};
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
 
@@ -44,6 +45,20 @@ impl Timeline {
 }
 
 impl Scanned {
+    /// Adds the quiet lines that a store only counted to the logs that they are from.
+    pub fn add_counted(&mut self, counted: &[(SourceInfo, Vec<CountedMinute>)]) {
+        let mut numbers = if counted.is_empty() { return } else { self.sources.numbers_by_name() };
+        for (info, minutes) in counted {
+            let source = *numbers.entry(info.name.replace('\\', "/")).or_insert_with(|| {
+                self.sources.add(info.name.clone(), None, info.in_snapshot);
+                self.sources.last_number()
+            });
+            let lines = self.tally.logs.add_counted(source, info.origin.clone().shared(), minutes);
+            self.sources.count(source, lines, 0);
+            self.lines += lines;
+        }
+    }
+
     pub fn timeline(&self, now: Timestamp) -> Timeline {
         // Only a log's first and last lines count, so that one wrong date in the middle does not move the capture.
         let ends = self.tally.logs.iter().filter_map(|(section, _, log)| Some((section.source, log.times.0?)));

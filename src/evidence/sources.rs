@@ -1,6 +1,6 @@
 //! The files and pipes that were read.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::model::{Stamp, Timestamp};
 
@@ -44,6 +44,15 @@ impl Sources {
     /// Whether it was read, and is no copy.
     pub fn counts(&self, source: u32) -> bool {
         self.all.get(source as usize).is_some_and(|source| !source.is_copy)
+    }
+
+    pub fn last_number(&self) -> u32 {
+        self.all.len().saturating_sub(1) as u32
+    }
+
+    /// With `/` between the parts of each name, on any system.
+    pub fn numbers_by_name(&self) -> HashMap<String, u32> {
+        self.all.iter().map(|source| source.name.replace('\\', "/")).zip(0..).collect()
     }
 
     pub fn name(&self, source: u32) -> String {

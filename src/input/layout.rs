@@ -19,6 +19,9 @@ const GENERIC: &str = "all app application bundle capture case cluster combined 
 const RANCHER_NAMESPACES: &str = "cattle-alerting cattle-global-data cattle-logging cattle-pipeline cattle-prometheus \
     cert-manager default fleet-default fleet-local ingress-nginx kube-public suse-observability tigera-operator";
 
+/// Stands in a saved path for a name that a log store does not have.
+pub(crate) const UNNAMED: &str = "_";
+
 /// The non-empty files known to be in the input: all of a folder or zip, and a tar as far as it has been read.
 #[derive(Default)]
 pub(super) struct Neighbours {
@@ -272,12 +275,16 @@ fn cilium_log(name: &str, previous: bool) -> Option<Origin> {
     Some(of_pod(None, Some(&pod.join("-")), container.as_deref(), previous))
 }
 
-/// `logs/NAMESPACE/POD/CONTAINER.log`, as `logtriage cluster --save` writes it.
+/// `logs/NAMESPACE/POD/CONTAINER.log`, as `--save` writes it.
 fn saved_pod_log(folders: &[&str], file: &str) -> Option<Origin> {
     let [.., "logs", namespace, pod] = folders else { return None };
     let (container, previous) = without_previous(file.strip_suffix(".log")?);
-    let fits = [namespace, pod, container].into_iter().all(is_name) && node(folders, file).is_none();
-    fits.then(|| of_pod(Some(namespace), Some(pod), Some(container), previous))
+    let [namespace, pod, container] = [*namespace, *pod, container].map(|name| Some(name).filter(|it| *it != UNNAMED));
+    let fits = [namespace, pod, container].into_iter().flatten().all(is_name) && node(folders, file).is_none();
+    fits.then(|| match pod {
+        Some(_) => of_pod(namespace, pod, container, previous),
+        None => Origin { component: container.map(str::to_owned), ..of_pod(namespace, None, None, previous) },
+    })
 }
 
 fn host_log(folders: &[&str], file: &str) -> Option<Origin> {

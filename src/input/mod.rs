@@ -1,6 +1,7 @@
 //! Turns files, folders, archives and pipes into named streams of UTF-8 text.
 
 mod bundle;
+mod counts;
 mod decompress;
 mod export;
 pub(crate) mod follow;
@@ -25,7 +26,9 @@ use std::sync::atomic::AtomicU64;
 
 use crate::model::report::Skipped;
 use crate::model::{Origin, Timestamp};
+pub(crate) use counts::{COUNTS_FILE, CountedLog, CountedMinute};
 pub(crate) use gaps::GAPS_FILE;
+pub(crate) use layout::UNNAMED;
 use limits::Limits;
 use listing::Listing;
 use walker::Walker;
@@ -67,6 +70,8 @@ pub(crate) trait Visitor {
     /// Reads a stream to its end. On an error, what came before it has been scanned.
     fn read(&mut self, info: SourceInfo, text: &mut dyn Read) -> io::Result<()>;
     fn skipped(&mut self, skipped: Skipped);
+    /// More lines of a log, which are known only by their number. Its text may come before or after, or not at all.
+    fn counted(&mut self, _info: SourceInfo, _minutes: Vec<CountedMinute>) {}
     /// Bytes of the inputs as stored (so compressed) that have been read, and their total if known.
     fn progress(&mut self, done: u64, total: Option<u64>);
     /// Offered before any read: the `done` of [`Self::progress`], which also moves during a long [`Self::read`].

@@ -15,7 +15,7 @@ use super::listing::Listed;
 use super::peek::Peek;
 use super::relevance::{self, PassedOver};
 use super::sniff::{self, Content};
-use super::{SourceInfo, Visitor, cause, decompress, export, gaps};
+use super::{SourceInfo, Visitor, cause, counts, decompress, export, gaps};
 use crate::model::Timestamp;
 use crate::model::report::Skipped;
 
@@ -249,6 +249,9 @@ impl<'a> Walker<'a> {
         }
         if let Some(folder) = gaps::folder_of(&item.name) {
             return gaps::read(folder, &mut text, self.visitor);
+        }
+        if let Some(folder) = counts::folder_of(&item.name) {
+            return counts::read(folder, &mut text, self.visitor);
         }
         let mut info = item.info(text.head(), &self.neighbours);
         if let Some(why) = relevance::by_content(&item.path, text.head(), &info).filter(|_| !item.named) {

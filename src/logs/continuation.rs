@@ -17,7 +17,7 @@ pub(crate) enum RecordPart {
 }
 
 /// Openings that never start a message of their own, with or without their indentation.
-const CONTINUATIONS: &[&str] = &[
+pub(crate) const CONTINUATIONS: &[&str] = &[
     // Stack traces.
     "Caused by: ",
     "Suppressed: ",

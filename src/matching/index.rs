@@ -1,12 +1,13 @@
 //! The database with every pattern that can start a match numbered.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use super::literal_set::Frequencies;
 use super::prefilter::Prefilter;
 use crate::model::{Level, RecordKind};
 use crate::signature::pattern::Pattern;
-use crate::signature::schema::{LeastLevel, Only, Signature};
+use crate::signature::schema::{Kind, LeastLevel, Only, Signature};
 use crate::signature::{Database, SignatureId, Text};
 
 /// Whose end a recovery line shows.
@@ -53,6 +54,20 @@ impl Index {
         let examples = self.database.signatures.iter().filter_map(|signature| signature.examples.first());
         let sources = self.patterns().map(|(_, pattern)| &pattern.source);
         Prefilter::new(self.patterns(), &Frequencies::of(examples.chain(sources).map(String::as_str)))
+    }
+
+    /// Folded literals, one of which is in every log line that could count for a diagnosis. `None` if a pattern has none.
+    pub fn log_literals(&self) -> Option<BTreeSet<&str>> {
+        let counts = |&(id, _): &(PatternId, &Pattern)| match id.0 {
+            Owner::Match(number) => {
+                let signature = &self.database.signatures[number];
+                self.applies(id, RecordKind::Log, None)
+                    && (signature.kind != Kind::Harmless || !signature.causes.is_empty())
+            }
+            Owner::Recovery(_) => true,
+        };
+        let clauses = self.patterns().filter(counts).map(|(_, pattern)| pattern.needs.first());
+        Some(clauses.collect::<Option<Vec<_>>>()?.into_iter().flatten().map(String::as_str).collect())
     }
 
     /// Fills `out` with the patterns that apply to such a record and have all their literals in its text.

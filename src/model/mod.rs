@@ -7,6 +7,7 @@ pub(crate) mod object;
 pub(crate) mod record;
 pub(crate) mod report;
 pub(crate) mod severity;
+pub(crate) mod store;
 pub(crate) mod time;
 
 pub(crate) use object::ObjectRef;

@@ -61,6 +61,11 @@ impl FromStr for Timestamp {
     }
 }
 
+/// An RFC 3339 time, in nanoseconds since 1970.
+pub(crate) fn nanoseconds_of(text: &str) -> Option<i64> {
+    DateTime::parse_from_rfc3339(text).ok()?.timestamp_nanos_opt()
+}
+
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)

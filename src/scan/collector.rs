@@ -12,6 +12,7 @@ use crate::checks;
 use crate::cluster::Cluster;
 use crate::evidence::Scanned;
 use crate::evidence::{Recorder, Tally};
+use crate::input::{CountedMinute, SourceInfo};
 use crate::logs::{Section, SectionSink};
 use crate::model::Location;
 use crate::model::report::Skipped;
@@ -33,6 +34,8 @@ pub(super) struct Collector<'a> {
     recorder: Recorder<'a>,
     open: BTreeMap<u32, OpenSource>,
     originals: Originals,
+    /// Added last, when it is known which of their logs have text too.
+    counted: Vec<(SourceInfo, Vec<CountedMinute>)>,
     /// Incomplete ones first.
     skipped: BTreeSet<(bool, Skipped)>,
     /// False while all input has been white space, as from `echo "$nothing"`.
@@ -43,7 +46,7 @@ pub(super) struct Collector<'a> {
 impl<'a> Collector<'a> {
     pub fn new(recorder: Recorder<'a>) -> Self {
         let (open, originals, skipped, scanned) = Default::default();
-        Self { recorder, open, originals, skipped, has_text: false, scanned }
+        Self { recorder, open, originals, counted: Vec::new(), skipped, has_text: false, scanned }
     }
 
     pub fn handle(&mut self, message: Message) {
@@ -66,6 +69,7 @@ impl<'a> Collector<'a> {
             },
             Message::Close(source, totals) => self.close(source, totals),
             Message::Skipped(skipped) => self.skip(skipped),
+            Message::Counted(info, minutes) => self.counted.push((info, minutes)),
         }
     }
 
@@ -166,6 +170,7 @@ impl<'a> Collector<'a> {
     }
 
     fn complete(&mut self, mut scanned: Scanned) -> Scanned {
+        scanned.add_counted(&self.counted);
         scanned.tally.inventory.add_paths(|source| scanned.sources.name(source));
         scanned.cluster = Cluster::new(&scanned.tally.inventory);
         let timeouts = checks::timeouts(&scanned, self.recorder.database);
@@ -173,7 +178,9 @@ impl<'a> Collector<'a> {
         scanned.tally.merge(concluded);
         scanned.skipped = self.skipped.iter().map(|(_, skipped)| skipped.clone()).collect();
         let is_explained = scanned.lines == 0 || scanned.skipped.iter().any(|skipped| skipped.incomplete);
-        scanned.tally.add_missing_data(is_explained || !scanned.cluster.counts().is_empty());
+        scanned
+            .tally
+            .add_missing_data(is_explained || !scanned.cluster.counts().is_empty() || !self.counted.is_empty());
         scanned
     }
 }
@@ -190,7 +197,6 @@ mod tests {
 
     use super::*;
     use crate::evidence::Scope;
-    use crate::input::SourceInfo;
     use crate::matching::Signatures;
     use crate::model::Origin;
     use crate::redact::Redactor;

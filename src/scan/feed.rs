@@ -12,7 +12,7 @@ use crossbeam_channel::{Receiver, Sender};
 use super::chunker::{Chunk, Chunker, READ_SIZE, Totals};
 use super::worker::{Job, Outcome};
 use crate::input::follow::{self, Follower};
-use crate::input::{self, Input, SourceInfo, Visitor};
+use crate::input::{self, CountedMinute, Input, SourceInfo, Visitor};
 use crate::logs::Section;
 use crate::model::report::Skipped;
 
@@ -35,6 +35,7 @@ pub(super) enum Message {
     WithWorker(u32, Receiver<Outcome>),
     Close(u32, Totals),
     Skipped(Skipped),
+    Counted(SourceInfo, Vec<CountedMinute>),
 }
 
 /// What the reading thread and the collector both use.
@@ -164,6 +165,10 @@ impl Visitor for Feed {
 
     fn skipped(&mut self, skipped: Skipped) {
         self.send(Message::Skipped(skipped));
+    }
+
+    fn counted(&mut self, info: SourceInfo, minutes: Vec<CountedMinute>) {
+        self.send(Message::Counted(info, minutes));
     }
 
     fn progress(&mut self, _done: u64, total: Option<u64>) {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Parser, Subcommand, ValueEnum};
 use logtriage::collect::cluster::Workload;
+use logtriage::collect::store::{Label, QueryOptions, StoreKind};
 use logtriage::{Format, Severity, TimeBound};
 
 pub const EXAMPLES: &str = "\
@@ -14,6 +15,7 @@ Examples:
   logtriage support-bundle.tar.gz
   logtriage show 1 support-bundle.tar.gz
   logtriage cluster -n shop
+  logtriage query loki -n shop --since 30m
   logtriage --baseline before.json after/";
 
 const CLUSTER_EXAMPLES: &str = "\
@@ -21,6 +23,18 @@ Examples:
   logtriage cluster -n shop
   logtriage cluster -n shop deploy/web --since 30m
   logtriage cluster -A --context prod --save prod.tar.gz";
+
+const QUERY_EXAMPLES: &str = "\
+Examples:
+  logtriage query loki --url http://localhost:3100 -n shop --since 30m
+  logtriage query opensearch --index 'logstash-*' -n shop deploy/web --baseline 1d
+  logtriage query clickhouse --cluster --save prod.tar.gz";
+
+const QUERY_ENVIRONMENT: &str = "\
+Credentials come from the environment, under the store's name, as logcli has them: LOKI_ADDR, LOKI_USERNAME,
+LOKI_PASSWORD, LOKI_BEARER_TOKEN, LOKI_BEARER_TOKEN_FILE, LOKI_ORG_ID, ELASTICSEARCH_API_KEY, CLICKHOUSE_PASSWORD.
+Here --since and --until count back from now, and by default the last hour is read. --baseline also takes a
+duration (1d), for the same query that much earlier.";
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -48,7 +62,7 @@ pub struct Args {
     pub command: Option<Command>,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Common {
     /// Report format
     #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text")]
@@ -123,6 +137,8 @@ pub struct Common {
 pub enum Command {
     /// Collect from a live cluster with your kubectl, read-only, then scan; --since counts back from now
     Cluster(ClusterArgs),
+    /// Read logs from Loki, OpenSearch, Elasticsearch or ClickHouse, then scan; --since counts back from now
+    Query(Box<QueryArgs>),
     /// Print every line of one incident, with the lines around it, merged by time
     Show(ShowArgs),
     /// List what began, ended and changed, in order
@@ -189,6 +205,138 @@ pub struct ClusterArgs {
 
     #[command(flatten)]
     pub view: View,
+}
+
+#[derive(clap::Args)]
+#[command(before_help = QUERY_EXAMPLES, after_help = QUERY_ENVIRONMENT, next_help_heading = "What to read")]
+pub struct QueryArgs {
+    /// The kind of store
+    pub store: Store,
+
+    /// Only the pods of this workload, by their names: deploy/NAME, sts/NAME, ds/NAME, rs/NAME or job/NAME
+    #[arg(value_name = "KIND/NAME", conflicts_with = "selector")]
+    pub workload: Option<Workload>,
+
+    /// The store's address [default: LOKI_ADDR and the like, or else that of the settings]
+    #[arg(long, value_name = "URL")]
+    pub url: Option<String>,
+
+    /// The index pattern [default: all], or ClickHouse's table [default: otel_logs]
+    #[arg(long, visible_alias = "table", value_name = "NAME")]
+    pub index: Option<String>,
+
+    /// Read every namespace, as it does without -n
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+
+    /// Only pods with these labels, such as app=web,tier!=cache
+    #[arg(short = 'l', long, value_name = "LABELS", value_delimiter = ',')]
+    pub selector: Vec<Label>,
+
+    /// A further condition in the store's own language: LogQL, Lucene or the query DSL, or SQL
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub filter: Option<String>,
+
+    /// The most lines to fetch; past it, only the containers and minutes with most errors
+    #[arg(long, value_name = "N", default_value_t = QueryOptions::DEFAULT_MAX_LINES, value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_lines: u64,
+
+    /// Fetch the quiet lines from ClickHouse too, instead of their counts
+    #[arg(long)]
+    pub all_lines: bool,
+
+    /// Also take objects and events from the live cluster, with your kubectl
+    #[arg(long)]
+    pub cluster: bool,
+
+    /// The kubeconfig context, for --cluster and for the suggested commands
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+
+    /// The kubeconfig file for --cluster
+    #[arg(long, value_name = "FILE", requires = "cluster")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// Keep what was read, with secrets masked unless --no-redact
+    #[arg(long, value_name = "FILE.tar.gz")]
+    pub save: Option<PathBuf>,
+
+    /// PEM certificates to trust instead of the system's
+    #[arg(long, value_name = "FILE")]
+    pub ca_cert: Option<PathBuf>,
+
+    /// Seconds for which the store may stay silent during a request
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    pub timeout: u32,
+
+    #[command(flatten)]
+    pub fields: FieldArgs,
+
+    #[command(flatten)]
+    pub view: View,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Fields, where the store's are not those of a usual shipper")]
+pub struct FieldArgs {
+    /// When a line was written
+    #[arg(long, value_name = "NAME")]
+    pub time_field: Option<String>,
+
+    /// The line itself
+    #[arg(long, value_name = "NAME")]
+    pub text_field: Option<String>,
+
+    /// Its level, for lines that do not give one
+    #[arg(long, value_name = "NAME")]
+    pub level_field: Option<String>,
+
+    /// Its namespace
+    #[arg(long, value_name = "NAME")]
+    pub namespace_field: Option<String>,
+
+    /// Its pod
+    #[arg(long, value_name = "NAME")]
+    pub pod_field: Option<String>,
+
+    /// Its container
+    #[arg(long, value_name = "NAME")]
+    pub container_field: Option<String>,
+
+    /// A number that puts lines of the same time in written order
+    #[arg(long, value_name = "NAME")]
+    pub order_field: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Store {
+    Loki,
+    Opensearch,
+    Elasticsearch,
+    Clickhouse,
+}
+
+impl Store {
+    /// As the command line and the settings spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Loki => "loki",
+            Self::Opensearch => "opensearch",
+            Self::Elasticsearch => "elasticsearch",
+            Self::Clickhouse => "clickhouse",
+        }
+    }
+}
+
+impl From<Store> for StoreKind {
+    fn from(store: Store) -> Self {
+        match store {
+            Store::Loki => Self::Loki,
+            Store::Opensearch => Self::OpenSearch,
+            Store::Elasticsearch => Self::Elasticsearch,
+            Store::Clickhouse => Self::ClickHouse,
+        }
+    }
 }
 
 #[derive(clap::Args)]

@@ -29,6 +29,14 @@ pub fn load(
             input = Input::Reader { name: path.display().to_string(), reader: Box::new(Cursor::new(head).chain(file)) };
         }
     }
+    of_logs(input, options, scan)
+}
+
+pub fn of_logs(
+    input: Input,
+    options: &ScanOptions,
+    scan: impl FnOnce(Input, ScanOptions) -> Result<Report>,
+) -> Result<Report> {
     // The time scope is meant for the present logs, and would leave nothing of older ones.
     let mut options = options.clone();
     (options.since, options.until, options.follow) = (None, None, false);

@@ -2,6 +2,7 @@
 
 mod args;
 mod baseline;
+mod collecting;
 mod commands;
 mod exit_code;
 mod inputs;
@@ -13,6 +14,7 @@ mod pager;
 mod settings;
 mod show_command;
 mod signature_files;
+mod store_access;
 mod triage;
 
 use std::process::ExitCode;

@@ -36,6 +36,11 @@ pub fn load(common: &Common, inputs: &[PathBuf]) -> Result<Settings> {
     files.try_fold(Settings::default(), |nearer, file| Ok(nearer.over(read(file)?)))
 }
 
+/// Whether a file that was read is a project's, which the user neither named nor keeps in their own folder.
+pub fn was_found(common: &Common, file: &Path) -> bool {
+    common.config.is_none() && file.ends_with(FILE_NAME)
+}
+
 /// Whoever made a bundle must not get to choose what its report hides.
 fn is_part_of(file: &Path, inputs: &[PathBuf]) -> bool {
     // If it is a link, both where it lies and where it leads count.

@@ -1,5 +1,6 @@
 //! What every command that scans shares: scan, print the report, and choose the exit code.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -7,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use logtriage::{Change, FailOn, Input, Report, ScanOptions, ShowCommand, Signatures};
+use logtriage::{Change, FailOn, Input, Report, ScanOptions, ShowCommand, Signatures, StoreSettings};
 
 use crate::args::Common;
 use crate::exit_code::{CLEAN, INCIDENT, INCOMPLETE};
@@ -38,7 +39,8 @@ pub fn scan_options(common: &Common) -> ScanOptions {
 pub struct Triage<'a> {
     pub common: &'a Common,
     fail_on: FailOn,
-    signatures: Signatures,
+    pub signatures: Signatures,
+    pub stores: BTreeMap<&'static str, StoreSettings>,
     options: ScanOptions,
     /// What the text report ends each incident with.
     pub show_command: Option<ShowCommand>,
@@ -66,7 +68,15 @@ impl<'a> Triage<'a> {
                 baseline::load(path, &options, |input, options| scan(&signatures, vec![input], options, monitor));
             options.baseline = Some(baseline.with_context(|| format!("baseline {}", path.display()))?);
         }
-        Ok(Self { common, fail_on, signatures, options, show_command: None, interruption })
+        Ok(Self { common, fail_on, signatures, stores: settings.stores, options, show_command: None, interruption })
+    }
+
+    /// Takes what was collected as the baseline.
+    pub fn compare_with(&mut self, earlier: Input) -> Result<()> {
+        let monitor = Monitor::new(self.common, self.interruption.clone()).without_events();
+        let scan = |input, options| scan(&self.signatures, vec![input], options, monitor);
+        self.options.baseline = Some(baseline::of_logs(earlier, &self.options, scan)?);
+        Ok(())
     }
 
     pub fn scan(&self, inputs: Vec<Input>) -> Result<Report> {

@@ -14,6 +14,7 @@ mod session;
 use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 
+pub(super) use options::is_name;
 pub use options::{ClusterOptions, Workload};
 
 use super::bundle::Collected;
@@ -83,7 +84,8 @@ fn collect_all(session: &Session<'_>) -> Result<Option<(usize, usize)>> {
         None => options.selector.clone(),
     };
     let mut lists = Lists::new(session, selector.map(|selector| Focus::new(selector, options.workload.clone())));
-    let logs = lists.collect_built_in()?;
+    let mut logs = lists.collect_built_in()?;
+    logs.retain(|_| !options.objects_only);
     let all = logs.len();
     let read = logs::collect(session, logs)?;
     custom::collect(session, &mut lists)?;

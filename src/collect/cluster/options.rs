@@ -36,6 +36,8 @@ pub struct ClusterOptions {
     /// The most lines to read from the end of each log. By default, as many as the time asked for holds.
     pub tail: Option<u32>,
     pub max_logs: usize,
+    /// Leave the logs out, as they come from elsewhere.
+    pub objects_only: bool,
     /// For each kubectl call.
     pub timeout: Duration,
     /// Mask secrets in objects and in kubectl's errors. On by default.
@@ -55,6 +57,7 @@ impl Default for ClusterOptions {
             since: None,
             tail: None,
             max_logs: 500,
+            objects_only: false,
             timeout: Duration::from_secs(30),
             redact: true,
             now: SystemTime::now().into(),
@@ -78,8 +81,8 @@ impl ClusterOptions {
 /// A workload as kubectl names it, such as `deploy/web`.
 #[derive(Clone, Debug)]
 pub struct Workload {
-    pub(super) resource: &'static str,
-    pub(super) name: String,
+    pub(in crate::collect) resource: &'static str,
+    pub(in crate::collect) name: String,
 }
 
 impl FromStr for Workload {
@@ -104,7 +107,7 @@ impl fmt::Display for Workload {
 }
 
 /// Whether it is a Kubernetes name, and so safe as an argument and as part of a path.
-pub(super) fn is_name(text: &str) -> bool {
+pub(in crate::collect) fn is_name(text: &str) -> bool {
     text.len() <= 253
         && text.starts_with(|c: char| c.is_ascii_lowercase() || c.is_ascii_digit())
         && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))

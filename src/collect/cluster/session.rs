@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::thread;
 
 use anyhow::Result;
 
@@ -12,6 +11,7 @@ use super::kubectl::{Call, Failure, Kubectl};
 use super::options::ClusterOptions;
 use crate::collect::bundle::{Bundle, Collected};
 use crate::collect::observer::CollectObserver;
+use crate::collect::parallel;
 use crate::redact::Redactor;
 
 /// The most kubectl processes at once.
@@ -65,25 +65,12 @@ impl<'a> Session<'a> {
     /// Starts the jobs in order, a few at a time, and returns their results in that order.
     pub fn each<J: Sync, R: Send>(&self, stage: &'static str, jobs: &[J], work: impl Fn(&J) -> R + Sync) -> Vec<R> {
         self.observer.progress(stage, 0, jobs.len());
-        let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        let drain = || {
-            let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            let results = indexes.map_while(|index| Some((index, work(jobs.get(index)?))));
-            let count = || self.observer.progress(stage, done.fetch_add(1, Ordering::Relaxed) + 1, jobs.len());
-            results.inspect(|_| count()).collect::<Vec<_>>()
-        };
-        let mut results = thread::scope(|scope| {
-            // This thread works too, so a thread that cannot be started only slows it.
-            let spawned = (1..CONCURRENCY).filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok());
-            let threads: Vec<_> = spawned.collect();
-            let mut results = drain();
-            for thread in threads {
-                results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            results
-        });
-        results.sort_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, result)| result).collect()
+        let done = AtomicUsize::new(0);
+        parallel::map(CONCURRENCY, jobs, |job| {
+            let result = work(job);
+            self.observer.progress(stage, done.fetch_add(1, Ordering::Relaxed) + 1, jobs.len());
+            result
+        })
     }
 
     pub fn finish(self) -> Result<Collected> {

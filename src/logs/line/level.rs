@@ -19,7 +19,7 @@ pub(super) fn named(word: &str) -> Option<Level> {
 }
 
 /// The level in a field that is known to hold one, where words that are common in prose count too.
-pub(super) fn in_field(value: &str) -> Option<Level> {
+pub(crate) fn in_field(value: &str) -> Option<Level> {
     let is_any = |words: [&str; 2]| words.iter().any(|word| word.eq_ignore_ascii_case(value));
     named(value)
         .or_else(|| is_any(["alert", "emergency"]).then_some(Level::Error))

@@ -14,6 +14,7 @@ use std::borrow::Cow;
 
 pub(crate) use clean::unescape_into;
 pub(crate) use header::{guess_level, is_exception, starts_with_any_case};
+pub(crate) use level::in_field as level_in_field;
 pub(crate) use otlp::otlp_rows;
 pub(crate) use stern::{AnnouncedPods, looks_like_pod};
 

@@ -1,18 +1,18 @@
 //! `logtriage cluster`: collects with the user's kubectl, then scans what came as any bundle.
 
 use std::env;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use logtriage::collect::Archive;
 use logtriage::collect::cluster::{Cluster, ClusterOptions};
-use logtriage::collect::{Archive, CollectObserver};
 use logtriage::{TimeBound, Timestamp};
 
 use crate::args::{ClusterArgs, Common};
-use crate::interruption::Interruption;
+use crate::collecting::{self, Progress};
+use crate::show_command;
 use crate::triage::{Triage, scan_options};
-use crate::{output, show_command};
 
 pub fn run(common: &Common, args: &ClusterArgs) -> Result<u8> {
     let mut options = scan_options(common);
@@ -24,7 +24,8 @@ pub fn run(common: &Common, args: &ClusterArgs) -> Result<u8> {
     // Collecting applies the namespace and `--since`, so that the state of objects and of the cluster always counts,
     // and a saved file needs no flags to give the same report.
     (options.namespace, options.since, options.until) = (None, None, until.map(TimeBound::At));
-    (options.context, options.kubeconfig) = (cluster.context().map(str::to_owned), chosen_kubeconfig(args));
+    (options.context, options.kubeconfig) =
+        (cluster.context().map(str::to_owned), chosen_kubeconfig(args.kubeconfig.as_deref()));
     let command = match &args.save {
         Some(path) => show_command::for_paths(std::slice::from_ref(path), common, &options),
         None => show_command::for_collecting_again(&options),
@@ -32,17 +33,7 @@ pub fn run(common: &Common, args: &ClusterArgs) -> Result<u8> {
     let mut triage = Triage::prepare(common, options)?;
     triage.show_command = Some(command);
     let collected = cluster.collect(&Progress::new(&triage.interruption))?;
-
-    // Ctrl-C has ended the collecting. It must not end the scan of what was collected too.
-    let interrupted = triage.interruption.take();
-    // Masking the logs takes longer than scanning them, so the report comes first.
-    let code = args.view.present(&triage, vec![collected.input()]);
-    if let Some((archive, path)) = archive.zip(args.save.as_ref()) {
-        archive.write(&collected, !common.no_redact)?;
-        let masking = if common.no_redact { "secrets in it are not masked" } else { "secrets in it are masked" };
-        output::complain(&format!("saved {}; {masking}", path.display()));
-    }
-    Ok(interrupted.unwrap_or(code?))
+    collecting::finish(&triage, &collected, &args.view, archive.zip(args.save.as_deref()))
 }
 
 fn cluster_options(common: &Common, args: &ClusterArgs, since: Option<Timestamp>, now: Timestamp) -> ClusterOptions {
@@ -58,39 +49,12 @@ fn cluster_options(common: &Common, args: &ClusterArgs, since: Option<Timestamp>
 }
 
 /// The one file in use, if the user chose it. It is absolute, so that a pasted command works in any folder.
-fn chosen_kubeconfig(args: &ClusterArgs) -> Option<String> {
+pub fn chosen_kubeconfig(flag: Option<&Path>) -> Option<String> {
     let of_environment = || {
         let list = env::var_os("KUBECONFIG")?;
         let mut paths = env::split_paths(&list).filter(|path| !path.as_os_str().is_empty());
         paths.next().filter(|_| paths.next().is_none())
     };
-    let file = args.kubeconfig.clone().or_else(of_environment)?;
+    let file = flag.map(Path::to_owned).or_else(of_environment)?;
     Some(std::path::absolute(&file).unwrap_or(file).display().to_string())
-}
-
-struct Progress<'a> {
-    /// Drawn only on a terminal.
-    bar: ProgressBar,
-    interruption: &'a Interruption,
-}
-
-impl<'a> Progress<'a> {
-    fn new(interruption: &'a Interruption) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {msg} {wide_bar} {pos}/{len} · Ctrl-C for the report");
-        let bar = ProgressBar::new(1).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        bar.enable_steady_tick(Duration::from_millis(200));
-        Self { bar: bar.with_message("Connecting").with_finish(ProgressFinish::AndClear), interruption }
-    }
-}
-
-impl CollectObserver for Progress<'_> {
-    fn progress(&self, stage: &'static str, done: usize, total: usize) {
-        self.bar.set_message(stage);
-        self.bar.set_length(total as u64);
-        self.bar.set_position(done as u64);
-    }
-
-    fn should_stop(&self) -> bool {
-        self.interruption.exit_code().is_some()
-    }
 }

@@ -5,6 +5,7 @@ mod completions;
 mod explain;
 mod man;
 mod mcp;
+mod query;
 mod scan;
 mod show;
 mod signatures;
@@ -19,6 +20,7 @@ pub fn run(args: &Args) -> Result<u8> {
     match &args.command {
         None => scan::run(args),
         Some(Command::Cluster(cluster)) => cluster::run(&args.common, cluster),
+        Some(Command::Query(query)) => query::run(&args.common, query),
         Some(Command::Show(show)) => show::run(&args.common, show),
         Some(Command::Timeline { paths }) => timeline::run(&args.common, paths),
         Some(Command::Mcp { roots }) => mcp::run(&args.common, roots),
