@@ -169,6 +169,19 @@ enum Near<'a> {
     Anywhere,
 }
 
+impl Near<'_> {
+    /// Whether a cause that is only this near could have the relation.
+    fn may_give(self, share: Share<'_>) -> bool {
+        match self {
+            Self::Name(_) => true,
+            Self::Section(_) | Self::Source(_) => {
+                !matches!(share, Share::SameCall | Share::Declared("service" | "address" | "path"))
+            }
+            Self::Anywhere => matches!(share, Share::Declared("cluster" | "node")),
+        }
+    }
+}
+
 /// The best few links for each symptom, the strongest of all first.
 fn candidates(findings: &[Finding<'_>], case: Case<'_>) -> Vec<Link> {
     let relations = Relations::new(findings, case);
@@ -198,7 +211,8 @@ fn candidates(findings: &[Finding<'_>], case: Case<'_>) -> Vec<Link> {
         for &symptom in symptoms {
             let places: Vec<_> = places(symptom).collect();
             let best_of_role = |(role, shares): &(Role, Vec<(Share<'_>, usize)>)| {
-                let near = places.iter().filter_map(|&place| by_place.get(&(*role, place))).flatten();
+                let useful = places.iter().filter(|place| shares.iter().any(|&(share, _)| place.may_give(share)));
+                let near = useful.filter_map(|&place| by_place.get(&(*role, place))).flatten();
                 let causes: BTreeSet<_> = near.copied().filter(|&cause| cause != symptom).collect();
                 causes.into_iter().filter_map(|cause| candidate(cause, symptom, shares, findings, &relations)).min()
             };
@@ -209,7 +223,8 @@ fn candidates(findings: &[Finding<'_>], case: Case<'_>) -> Vec<Link> {
     all
 }
 
-/// What the findings of one role must share with a symptom of some signature to be its cause, each with the number of effects in between.
+/// What the findings of one role must share with symptoms like this one to be their cause, each with the number of
+/// effects in between.
 fn shares<'a>(
     (cause_id, _, is_fatal): Role,
     causes: &[usize],

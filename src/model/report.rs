@@ -143,7 +143,7 @@ pub enum Confidence {
 pub struct Impact {
     pub workloads: u64,
     pub pods: u64,
-    /// Of those workloads, where the input shows their replicas.
+    /// Of the one workload, or of those that lack pods, where the input shows their replicas.
     pub pods_ready: Option<u64>,
     pub pods_wanted: Option<u64>,
     /// Workloads that are set up to call those.

@@ -13,7 +13,9 @@ pub(super) fn impact<'a>(findings: impl Iterator<Item = &'a Finding<'a>> + Clone
     // A request that fails deep down is counted again by each proxy in front, so the largest count stands for all.
     let (failed_requests, requests) = findings.clone().filter_map(|it| it.measurement?.requests).max().unzip();
     let pods: BTreeSet<_> = findings.filter_map(Finding::pod).map(|pod| cluster.locate(pod)).collect();
+    // A caller's ready pods would hide that none of the broken workload's are.
     let replicas = workloads.iter().filter_map(|workload| cluster.pods_ready(workload));
+    let replicas = replicas.filter(|(ready, wanted)| ready < wanted || workloads.len() == 1);
     let (pods_ready, pods_wanted) = replicas.reduce(|a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1))).unzip();
     let callers: BTreeSet<_> = workloads.iter().flat_map(|workload| cluster.callers_of(workload)).collect();
     Impact {

@@ -47,7 +47,7 @@ impl Line<'_> {
 }
 
 fn lines(text: &str) -> Vec<Line<'_>> {
-    static CLOCK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\S[^(]{4,40}?(\d\d:\d\d:\d\d)").unwrap());
+    static CLOCK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\S[^(]{4,40}?(\d\d:\d\d:\d\d)(?:[^:]|$)").unwrap());
     let clock_of = |line| Some(CLOCK.captures(line)?.get(1)?.as_str());
     let mut clock = text.lines().find_map(clock_of).unwrap_or("10:04:00");
     let stamp = |text| {
@@ -259,7 +259,9 @@ Conditions:
         let outcome = |report: logtriage::Report| (diagnosis(&report), report.unexplained.len());
         let expected = outcome(scan(text));
         assert_eq!((expected.0.len(), expected.1), (1, 0), "{text}");
-        for (form, bytes) in wrapped(text).into_iter().filter(|(form, _)| form != "lost indentation") {
+        // logcli pads its labels with spaces, which cannot be told from a line's own.
+        let keeps_indentation = |(form, _): &(String, _)| form != "lost indentation" && form != "logcli";
+        for (form, bytes) in wrapped(text).into_iter().filter(keeps_indentation) {
             assert_eq!(outcome(scan(bytes)), expected, "{form}: {text}");
         }
     }

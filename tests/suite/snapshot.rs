@@ -1,5 +1,7 @@
 //! A namespace saved as a folder of tables, descriptions and logs, with no command lines.
 
+use logtriage::{Report, Status};
+
 use crate::support::{BUILT_IN, error_at, info_at, input, scan_with};
 
 const PODS: &str = "\
@@ -29,11 +31,16 @@ pv-1   5Gi        RWO            Retain           Available           disk      
 ";
 const NONE: [&str; 0] = [];
 
-/// The id and summary of each open incident. `files` replace those of the same name.
-fn open(files: &[(&str, &str)]) -> Vec<String> {
+/// `files` replace those of the same name.
+fn report(files: &[(&str, &str)]) -> Report {
     let base = [("pods.txt", PODS), ("deployments.txt", DEPLOYMENTS), ("services.txt", SERVICES)];
     let kept = base.iter().filter(|(name, _)| files.iter().all(|(other, _)| other != name));
-    let report = scan_with(&BUILT_IN, kept.chain(files).map(|(name, text)| input(name, *text)).collect());
+    scan_with(&BUILT_IN, kept.chain(files).map(|(name, text)| input(name, *text)).collect())
+}
+
+/// The id and summary of each open incident.
+fn open(files: &[(&str, &str)]) -> Vec<String> {
+    let report = report(files);
     let open = report.incidents.iter().filter(|incident| incident.is_open());
     open.map(|incident| format!("{}: {}", incident.id, incident.summary)).collect()
 }
@@ -91,10 +98,10 @@ fn localhost_in_a_variable_is_a_fault_only_once_calls_fail() {
 }
 
 #[test]
-fn tracing_to_a_collector_matters_only_if_it_is_deployed() {
+fn failed_tracing_is_a_note_that_says_whether_the_collector_is_deployed() {
     let export = |host| repeated(&format!("traces export: dial tcp {host}:4317: connect: connection refused"));
-    assert_eq!(open(&[("web.txt", &export("collector"))]), NONE);
-    assert_only(&[("web.txt", &export("cart"))], "otel-export-failed");
+    let because = |host| report(&[("web.txt", &export(host))]).notes.remove(0).status_because.unwrap();
+    assert!(because("collector").contains("not deployed") && !because("cart").contains("not deployed"));
 }
 
 #[test]
@@ -102,7 +109,8 @@ fn an_untimed_exception_at_the_start_of_a_ready_pods_log_is_over() {
     let exception = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nKeyError: 'x'\n";
     let served = "served a page\n".repeat(60);
     assert_eq!(open(&[("web.txt", &format!("{exception}{served}"))]), NONE);
-    assert_only(&[("web.txt", &format!("{served}{exception}"))], "python-exception");
+    assert_eq!(report(&[("web.txt", &format!("{served}{exception}"))]).notes[0].status, Status::Unknown);
+    assert_only(&[("web.txt", &format!("served a page\n{exception}").repeat(30))], "python-exception");
 }
 
 #[test]
