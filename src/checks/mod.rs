@@ -62,13 +62,14 @@ struct Fault<'a> {
     text: String,
     /// The fields that show it, which the report quotes.
     shown: String,
-    is_confirmed: bool,
+    /// What is in doubt: its `effect`, or only whether a `list` is complete.
+    doubt: Option<&'static str>,
 }
 
 impl<'a> Fault<'a> {
     /// `path` and `value` are of the field of `about` that shows the fault.
     fn new(about: &'a Known, name: &str, path: &str, value: impl Display) -> Self {
-        Self { about, container: None, text: format!("fact {name}"), shown: field(path, value), is_confirmed: true }
+        Self { about, container: None, text: format!("fact {name}"), shown: field(path, value), doubt: None }
     }
 
     /// Also quotes a field of another object.
@@ -88,12 +89,12 @@ impl<'a> Fault<'a> {
 
     /// Otherwise it is only a suspicion, which counts once it explains a failure that the input shows.
     fn confirmed_if(self, is_shown: bool) -> Self {
-        Self { is_confirmed: self.is_confirmed && is_shown, ..self }
+        Self { doubt: if is_shown { self.doubt } else { Some("effect") }, ..self }
     }
 
     /// It follows from what a list lacks, and is as sure as that list is complete.
     fn resting_on(self, completeness: Basis) -> Self {
-        self.confirmed_if(completeness == Basis::Stated)
+        Self { doubt: self.doubt.or((completeness == Basis::Guessed).then_some("list")), ..self }
     }
 
     /// Names the workload that it bears on, which its signature takes for the subject.
@@ -118,7 +119,10 @@ impl<'a> Fault<'a> {
         };
         Record {
             shown: Some(format!("{}: {}", title(about), self.shown)),
-            text: if self.is_confirmed { self.text } else { self.with("unconfirmed", true).text },
+            text: match self.doubt {
+                Some(doubt) => self.with("unconfirmed", doubt).text,
+                None => self.text,
+            },
             kind: RecordKind::State,
             level: Some(Level::Warning),
             at: about.at,

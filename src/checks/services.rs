@@ -115,8 +115,13 @@ impl<'a> Services<'a> {
             let knows_labels = || self.unselected_near(service).all(|pod| pod.labels.is_some());
             let pods = self.cluster.completeness("Pod", service.id.namespace.as_deref());
             let pods = pods.filter(|_| (meant.is_some() || is_called) && knows_labels())?;
-            // No filter on a list makes a selector look mistyped.
-            if labels.is_some_and(|labels| is_near_miss(selector, labels)) { Basis::Stated } else { pods }
+            // No filter on a list makes a selector look mistyped, or miss the workload that has the Service's name.
+            let is_named_alike = meant.is_some_and(|meant| {
+                let workload = self.cluster.workload_of(&meant.id);
+                workload.name == service.id.name && self.cluster.find(&workload).is_some()
+            });
+            let is_mistyped = labels.is_some_and(|labels| is_near_miss(selector, labels));
+            if is_mistyped || is_named_alike { Basis::Stated } else { pods }
         };
         let fault = Fault::new(service, "service-selects-nothing", "spec.selector", selector);
         let fault = fault.with("selector", selector).resting_on(basis);

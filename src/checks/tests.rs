@@ -61,6 +61,10 @@ fn a_selector_that_matches_nothing() {
         facts(&listed_by("", &[&cart(), &CART.replace("app: basket", "app: next")])),
         "service-selects-nothing?"
     );
+    let namesake =
+        "Deployment cart spec: {template: {metadata: {labels: {app: basket}}, spec: {containers: [{name: app}]}}}";
+    let service = CART.replace("app: basket", "app: next");
+    assert_eq!(facts(&listed_by("", &[&cart(), namesake, &service])), "service-selects-nothing");
 }
 
 #[test]

@@ -126,7 +126,9 @@ impl Links {
 fn promote_notes(findings: &mut [Finding<'_>], links: &Links) {
     for link in links.folded.iter().flatten() {
         let (cause, symptom) = (&findings[link.cause], &findings[link.symptom]);
-        let is_own_state = symptom.parties.about.is_some() && symptom.workload() == cause.workload();
+        // A pod's own trouble does not show that a suspect port matters, but it does show that what a list lacks is missing.
+        let doubts_list = cause.values("unconfirmed").any(|doubt| doubt == "list");
+        let is_own_state = !doubts_list && symptom.parties.about.is_some() && symptom.workload() == cause.workload();
         let is_failure_of_another =
             symptom.is_open() && !is_own_state && symptom.signature.severity > Severity::Warning;
         let is_borne_out = match cause.verdict.note {

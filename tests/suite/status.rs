@@ -185,6 +185,20 @@ fn a_client_is_not_told_to_restart_itself_as_the_server() {
     assert!(!commands.is_empty() && commands.iter().all(|command| !command.contains(WEB)), "{commands:?}");
 }
 
+#[test]
+fn what_a_piped_list_lacks_is_the_cause_once_a_pod_waits_for_it() {
+    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1", "labels": {"disk": "hdd"}}, "spec": {}, "status": {}});
+    let pod = json!({
+        "apiVersion": "v1", "kind": "Pod",
+        "metadata": {"name": WEB, "namespace": "shop"},
+        "spec": {"nodeSelector": {"disk": "ssd"}, "containers": [{"name": "app"}]},
+        "status": {"phase": "Pending", "conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]},
+    });
+    let list = json!({"apiVersion": "v1", "items": [node, pod], "kind": "List", "metadata": {"resourceVersion": ""}});
+    let report = scan(serde_json::to_string_pretty(&list).unwrap());
+    assert!(report.incidents[0].summary.contains("disk=ssd"), "{report:#?}");
+}
+
 mod unknown_errors {
     use super::*;
 
