@@ -82,7 +82,7 @@ impl Tally {
 
     /// Once all is merged. `has_more` says that the input has objects, or a gap that is already explained.
     pub fn add_missing_data(&mut self, has_more: bool) {
-        for (source, reason) in self.missing.gaps(has_more || !self.gaps.is_empty()) {
+        for (source, reason) in self.missing.gaps(has_more || !self.gaps.is_empty() || self.out_of_scope > 0) {
             self.add_gap(source, reason);
         }
     }

@@ -149,6 +149,14 @@ pub(super) fn time_mismatch(scope: &Scope, scanned: &Scanned, left_out: u64, opt
     let covered = match (log_spans(scanned).next(), timeline.span, timeline.newest) {
         (Some(_), Some(span), _) => format!("{} to {}", span.first, span.last),
         // With no log, it is events and states that were left out.
+        (None, Some(span), Some(newest))
+            if left_out > 0
+                && !Stamp::unix(span.first.0)
+                    .zip(Stamp::unix(newest.0))
+                    .is_some_and(|(first, last)| overlaps(first, last)) =>
+        {
+            format!("{} to {newest}", span.first)
+        }
         (None, None, Some(newest)) if left_out > 0 && !is_within(scope, newest) => {
             format!("the time up to {newest}")
         }

@@ -134,3 +134,10 @@ fn a_state_that_began_before_since_still_counts() {
         "status": {"conditions": [ready]}});
     assert_eq!(Sandbox::new().run(&["--since", "2021-03-02"], format!("{node:#}")).code, 1);
 }
+
+#[test]
+fn a_window_before_all_the_events_of_a_description_is_no_all_clear() {
+    let run = Sandbox::new().run(&["--until", "2026-02-01T10:00:00Z"], sample("oom-kill.txt"));
+    assert!(run.code == 3 && run.stdout.contains("--until leaves out"), "{run:?}");
+    assert!(!run.stdout.contains("check the command"), "{run:?}");
+}
