@@ -1,6 +1,6 @@
 //! A namespace saved as a folder of tables, descriptions and logs, with no command lines.
 
-use logtriage::{Report, Status};
+use logtriage::{Incident, Report, Status};
 
 use crate::support::{BUILT_IN, error_at, info_at, input, scan_with};
 
@@ -43,6 +43,10 @@ fn open(files: &[(&str, &str)]) -> Vec<String> {
     let report = report(files);
     let open = report.incidents.iter().filter(|incident| incident.is_open());
     open.map(|incident| format!("{}: {}", incident.id, incident.summary)).collect()
+}
+
+fn note(log_of_web: &str, id: &str) -> Incident {
+    report(&[("web.txt", log_of_web)]).notes.into_iter().find(|note| note.id == id).unwrap()
 }
 
 #[track_caller]
@@ -100,7 +104,7 @@ fn localhost_in_a_variable_is_a_fault_only_once_calls_fail() {
 #[test]
 fn failed_tracing_is_a_note_that_says_whether_the_collector_is_deployed() {
     let export = |host| repeated(&format!("traces export: dial tcp {host}:4317: connect: connection refused"));
-    let because = |host| report(&[("web.txt", &export(host))]).notes.remove(0).status_because.unwrap();
+    let because = |host| note(&export(host), "otel-export-failed").status_because.unwrap();
     assert!(because("collector").contains("not deployed") && !because("cart").contains("not deployed"));
 }
 
@@ -109,7 +113,7 @@ fn an_untimed_exception_at_the_start_of_a_ready_pods_log_is_over() {
     let exception = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nKeyError: 'x'\n";
     let served = "served a page\n".repeat(60);
     assert_eq!(open(&[("web.txt", &format!("{exception}{served}"))]), NONE);
-    assert_eq!(report(&[("web.txt", &format!("{served}{exception}"))]).notes[0].status, Status::Unknown);
+    assert_eq!(note(&format!("{served}{exception}"), "python-exception").status, Status::Unknown);
     assert_only(&[("web.txt", &format!("served a page\n{exception}").repeat(30))], "python-exception");
 }
 

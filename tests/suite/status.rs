@@ -187,7 +187,7 @@ fn a_client_is_not_told_to_restart_itself_as_the_server() {
 
 #[test]
 fn what_a_piped_list_lacks_is_the_cause_once_a_pod_waits_for_it() {
-    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1", "labels": {"disk": "hdd"}}, "spec": {}, "status": {}});
+    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1", "labels": {"disk": "hdd"}}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}});
     let pod = json!({
         "apiVersion": "v1", "kind": "Pod",
         "metadata": {"name": WEB, "namespace": "shop"},
