@@ -82,7 +82,7 @@ def write(path: Path, text: str) -> None:
 def lay_out(release: Release, metadata: dict[str, Any], prefix: Path) -> None:
     """Fills a folder as /usr would be filled. Every kind of package holds this tree."""
     (prefix / "bin").mkdir(parents=True)
-    shutil.copy(release.binary, prefix / "bin")
+    shutil.copy(release.binary, prefix / "bin" / f"logtriage{release.binary.suffix}")
     write(prefix / "share/man/man1/logtriage.1", output(release.binary, "man"))
     for shell, path in COMPLETIONS.items():
         write(prefix / "share" / path, output(release.binary, "completions", shell))
