@@ -63,6 +63,8 @@ pub(super) fn assign<'a>(findings: &mut [Finding<'a>], case: Case<'a>) {
             lines_after: last_line.saturating_sub(hits.last_at.line),
             ..timed.unwrap_or_default()
         };
+        // Whatever the other clocks say, the capture came after the end of this log.
+        finding.presence.ago = finding.presence.ago.max(finding.aftermath.seconds);
     }
 }
 

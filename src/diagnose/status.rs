@@ -95,6 +95,12 @@ fn when_not_ready(finding: &Finding<'_>, kind: &str, cluster: &Cluster) -> Verdi
     let own = own_course(finding);
     let explains_it = finding.consequences.unsettles || finding.consequences.blocks_ready || finding.hits.is_fatal;
     let ended_last_run = finding.hits.origin.previous && finding.exits();
+    // A container that keeps crashing has a newer previous run every five minutes.
+    let is_on_utc = finding.span.as_ref().is_some_and(|span| !span.zone_assumed);
+    if finding.in_snapshot && finding.hits.origin.previous && is_on_utc && finding.presence.ago > Some(HISTORY_SECONDS)
+    {
+        return recovered("its container has been running since");
+    }
     match own.status {
         Status::Unknown if !finding.exits() && present::was_well_in_between(finding, cluster) => {
             recovered(format!("its {kind} was ready after it"))

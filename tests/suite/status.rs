@@ -133,6 +133,13 @@ fn a_clock_that_runs_hours_ahead_makes_no_fault_look_old() {
 }
 
 #[test]
+fn a_log_without_a_zone_dates_its_own_faults() {
+    let burst: String = (600..605).map(|second| error_at(second, &DENIED[6..])).collect();
+    let later: String = (1..12).map(|step| error_at(600 + 400 * step, "the clock went backwards")).collect();
+    assert!(!open(&dump(true, &(burst + &later), 0)).contains(&"postgres-login-rejected"));
+}
+
+#[test]
 fn in_a_snapshot_a_warning_without_effect_is_a_note_and_in_an_excerpt_an_incident() {
     let log = every(
         5,
