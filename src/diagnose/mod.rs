@@ -70,7 +70,8 @@ fn judge<'a>(hits: &[&'a HitGroup], measured: &'a [(HitGroup, Measurement)], cas
     episode::assign(&mut findings);
     findings.iter_mut().for_each(|finding| finding.lead_with_last_episode(case));
     aftermath::assign(&mut findings, case);
-    status::assign(&mut findings, &recovery::Recoveries::new(hits, case), case);
+    let recoveries = recovery::Recoveries::new(hits, &findings, case);
+    status::assign(&mut findings, &recoveries, case);
     recovery::end_replaced_events(&mut findings);
     findings
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
+
 use super::parties::Parties;
 use super::{Case, Finding, onset};
 use crate::evidence::{HitGroup, Span, Topic};
@@ -19,9 +21,14 @@ struct Recovery<'a> {
 pub(super) struct Recoveries<'a>(BTreeMap<Recovers, BTreeMap<Option<String>, Vec<Recovery<'a>>>>);
 
 impl<'a> Recoveries<'a> {
-    pub fn new(all: &[&'a HitGroup], case: Case<'_>) -> Self {
+    /// Every healthy pod has events that end faults, so only those about an object with a finding are kept.
+    pub fn new(all: &[&'a HitGroup], findings: &[Finding<'_>], case: Case<'_>) -> Self {
+        let parties = findings.iter().map(|finding| &finding.parties);
+        let troubled: HashSet<_> =
+            parties.flat_map(|it| [&it.about, &it.named, &it.witness]).flatten().map(|it| &it.name).collect();
+        let may_matter = |hits: &&&HitGroup| hits.object.as_ref().is_none_or(|it| troubled.contains(&it.name));
         let mut index = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
-        for &hits in all {
+        for &hits in all.iter().filter(may_matter) {
             if let Topic::Recovery(recovers) = hits.topic {
                 let parties = Parties::of(hits, None, case);
                 let span = hits.times.resolve(case.timeline.anchor(hits.section.source));

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use super::{HitGroup, Sample, Topic};
 
-/// Kubernetes supports 150,000 pods, and a failing one makes about three groups: its state, its events and its log.
-pub(crate) const MOST_HIT_GROUPS: usize = 500_000;
+/// Kubernetes supports 150,000 pods, and each makes about four groups: the events of its start, or else its trouble.
+pub(crate) const MOST_HIT_GROUPS: usize = 1_000_000;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct HitGroups {
